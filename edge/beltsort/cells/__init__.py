@@ -1,0 +1,1 @@
+"""Integer mode and energy of small square windows."""

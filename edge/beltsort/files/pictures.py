@@ -1,0 +1,75 @@
+"""Picture files, upright and in 8 bits."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from beltsort.arrays import Mask, Picture
+from beltsort.errors import UserError
+from beltsort.files.text import write_atomically
+
+PICTURE_SUFFIXES = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+MAX_PICTURE_PIXELS = 80_000_000
+
+
+def read_picture(path: Path) -> tuple[Picture, Mask | None]:
+    """The picture, and the item's mask if the file has transparent parts."""
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise UserError(f"{path}: the file is empty. Copy it again.")
+        try:
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+                image = Image.open(file)
+            if image.width * image.height > MAX_PICTURE_PIXELS:
+                raise Image.DecompressionBombError
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+        except UnidentifiedImageError:
+            raise UserError(
+                f"{path}: is not a picture, or its start is damaged. Use JPEG, PNG, TIFF, BMP or WebP."
+            ) from None
+        except Image.DecompressionBombError:
+            raise UserError(f"{path}: has over {MAX_PICTURE_PIXELS:,} pixels. Scale it down.") from None
+        except (OSError, SyntaxError, ValueError) as error:
+            raise UserError(f"{path}: the picture is cut off or damaged ({error}). Copy it again.") from None
+    return _to_arrays(image, path)
+
+
+def _to_arrays(image: Image.Image, path: Path) -> tuple[Picture, Mask | None]:
+    if image.mode == "F":
+        raise UserError(f"{path}: holds floating-point pixels. Save it with 8 or 16 bits a channel.")
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey instead of scaling it.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if not image.has_transparency_data:
+        return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR), None
+    pixels = np.asarray(image.convert("RGBA"))
+    mask = (pixels[:, :, 3] >= 128).astype(np.uint8)
+    if not mask.any():
+        raise UserError(f"{path}: is transparent all over, so it shows no item. Remove its alpha channel.")
+    return cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGR), None if mask.all() else mask
+
+
+def write_picture(path: Path, picture: Picture, mask: Mask | None = None) -> None:
+    """Write a PNG, with the mask as alpha."""
+    image = Image.fromarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
+    if mask is not None:
+        image.putalpha(Image.fromarray((mask > 0).astype(np.uint8) * np.uint8(255)))
+    output = io.BytesIO()
+    image.save(output, "PNG", compress_level=1)
+    write_atomically(path, output.getvalue())
+
+
+def list_pictures(folder: Path) -> list[Path]:
+    """All pictures below a folder, without the hidden files that operating systems leave."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in PICTURE_SUFFIXES
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    )

@@ -1,0 +1,1 @@
+"""From an item's picture to its grade and mass."""

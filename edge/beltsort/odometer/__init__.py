@@ -1,0 +1,1 @@
+"""Monotonic time to millimetres of belt."""

@@ -1,0 +1,1 @@
+"""From verdicts to intervals of belt on nozzles."""

@@ -1,0 +1,1 @@
+"""The site file: what is bolted where, and what goes to which outlet."""

@@ -1,0 +1,1 @@
+"""Offline tools: simulator, training, export and benchmarks."""

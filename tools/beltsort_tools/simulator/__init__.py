@@ -1,0 +1,1 @@
+"""A seeded belt, camera and air jets, with a judge."""
