@@ -1,0 +1,1 @@
+"""DenseNet-121 weights to ONNX."""
