@@ -1,0 +1,98 @@
+"""The case base: a CSV that a spreadsheet can edit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from beltsort.arrays import Array
+from beltsort.cells.features import MAX_ENERGY, Cells
+from beltsort.errors import UserError
+from beltsort.files.tables import MAX_TABLE_BYTES, Row, Table, format_table, parse_table
+from beltsort.files.text import read_text
+from beltsort.graders.case_index import ENERGY_LIMIT, MODE_LIMIT, CaseIndex
+from beltsort.grades import normalise_grade
+
+MAX_CASES = 100_000
+MAX_VOTE = 1_000_000
+COLUMNS = ("grade", "mode_r", "energy_r", "mode_g", "energy_g", "mode_b", "energy_b")
+_VOTE = "vote:"
+
+
+@dataclass(frozen=True)
+class Case:
+    grade: str
+    modes: tuple[int, ...]
+    """Blue, green, red, as are the energies."""
+    energies: tuple[int, ...]
+    votes: dict[str, int] = field(default_factory=dict)
+    """Fitted weights per grade. Empty for a case that a person enrolled."""
+
+    @classmethod
+    def from_cell(cls, grade: str, cell: Cells) -> "Case":
+        return cls(grade, tuple(cell.modes.ravel().tolist()), tuple(cell.energies.ravel().tolist()))
+
+    def cells(self) -> dict[str, object]:
+        """The case as a row of the CSV."""
+        features = [value for pair in zip(self.modes[::-1], self.energies[::-1], strict=True) for value in pair]
+        votes = {_VOTE + grade: vote for grade, vote in self.votes.items()}
+        return {**dict(zip(COLUMNS, [self.grade, *features], strict=True)), **votes}
+
+
+@dataclass(frozen=True)
+class CaseBase:
+    cases: Sequence[Case]
+
+    @cached_property
+    def modes(self) -> Array:
+        return np.array([case.modes for case in self.cases], np.int32).reshape(-1, 3)
+
+    @cached_property
+    def energies(self) -> Array:
+        return np.array([case.energies for case in self.cases], np.int32).reshape(-1, 3)
+
+    @cached_property
+    def index(self) -> CaseIndex:
+        return CaseIndex(self.modes, self.energies)
+
+    def to_csv(self) -> str:
+        rows = [case.cells() for case in self.cases]
+        columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
+        return format_table(columns, ([row.get(column, "") for column in columns] for row in rows))
+
+
+def first_match(modes: Array, energies: Array, case: Case) -> int | None:
+    """The first of these rows that already matches a case. Enrolment drops such a case."""
+    near = (np.abs(modes - case.modes) <= MODE_LIMIT) & (np.abs(energies - case.energies) <= ENERGY_LIMIT)
+    rows = np.flatnonzero(near.all(axis=1))
+    return int(rows[0]) if len(rows) else None
+
+
+def read_cases(path: Path) -> CaseBase:
+    return parse_cases(read_text(path, MAX_TABLE_BYTES), str(path))
+
+
+def parse_cases(text: str, source: str) -> CaseBase:
+    table = parse_table(text, source, COLUMNS)
+    if len(table.rows) > MAX_CASES:
+        raise UserError(f"{source}: has {len(table.rows):,} cases, and the limit is {MAX_CASES:,}. Delete some.")
+    try:
+        voted = {each: normalise_grade(each[len(_VOTE) :]) for each in table.columns if each.startswith(_VOTE)}
+    except ValueError as error:
+        raise UserError(f"{source}: in a vote column's name, {error}.") from None
+    return CaseBase([_parse_case(table, row, voted) for row in table.rows])
+
+
+def _parse_case(table: Table, row: Row, voted: dict[str, str]) -> Case:
+    return Case(
+        table.grade(row),
+        tuple(table.integer(row, f"mode_{channel}", 0, 255) for channel in "bgr"),
+        tuple(table.integer(row, f"energy_{channel}", 0, MAX_ENERGY) for channel in "bgr"),
+        {
+            grade: table.integer(row, column, -MAX_VOTE, MAX_VOTE)
+            for column, grade in voted.items()
+            if row.cells.get(column)
+        },
+    )
