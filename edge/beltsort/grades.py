@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 UNKNOWN = "unknown"
 
@@ -25,3 +27,35 @@ def lineage(grade: str) -> list[str]:
     """The grade and all that it is a kind of, most specific first."""
     levels = grade.split("/")
     return ["/".join(levels[:depth]) for depth in range(len(levels), 0, -1)]
+
+
+def most_specific(grades: Iterable[str]) -> list[str]:
+    """Those of the grades that no other is a kind of, sorted."""
+    names = set(grades)
+    return sorted(names - {family for name in names for family in lineage(name)[1:]})
+
+
+class GradeTree:
+    def __init__(self, grades: Sequence[str]) -> None:
+        self._members: dict[str, list[int]] = defaultdict(list)
+        self._children: dict[str, dict[str, None]] = defaultdict(dict)
+        self._own = {grade: index for index, grade in enumerate(grades)}
+        for grade, index in self._own.items():
+            for name in lineage(grade):
+                self._members[name].append(index)
+                self._children[name.rpartition("/")[0]][name] = None
+
+    def likeliest(self, probabilities: Iterable[float]) -> list[tuple[str, float]]:
+        """The likeliest family, then its likeliest kind, and so on, each with its probability."""
+        shares = [float(share) for share in probabilities]
+        path: list[tuple[str, float]] = []
+        name = ""
+        while self._children.get(name):
+            totals = {
+                child: sum(shares[index] for index in self._members[child]) for child in self._children[name]
+            }
+            child = max(totals, key=totals.__getitem__)
+            if name in self._own and shares[self._own[name]] > totals[child]:
+                break
+            path.append((name := child, min(totals[child], 1.0)))
+        return path

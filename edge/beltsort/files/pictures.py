@@ -18,7 +18,11 @@ MAX_PICTURE_PIXELS = 80_000_000
 
 def read_picture(path: Path) -> tuple[Picture, Mask | None]:
     """The picture, and the item's mask if the file has transparent parts."""
-    with path.open("rb") as file:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
+    with file:
         if not file.peek(1):
             raise UserError(f"{path}: the file is empty. Copy it again.")
         try:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from beltsort.errors import UserError
@@ -35,6 +35,12 @@ class Table:
 
     def error(self, row: Row, column: str, problem: str) -> UserError:
         return UserError(f"{self.source}, line {row.line}, {column}: {problem}.")
+
+    def format_row(self, cells: Mapping[str, object]) -> str:
+        """A new line for this file, without its ending."""
+        return format_table([cells.get(column, "") for column in self.columns], [], self.separator).rstrip(
+            "\n"
+        )
 
     def text(self, row: Row, column: str) -> str:
         if not row.cells.get(column):
@@ -73,7 +79,9 @@ class Table:
         if grouped := _GROUPED_NUMBER.fullmatch(text):
             readings.append(float(text.replace(grouped[1], "").replace(",", ".")))
         if not readings:
-            raise self.error(row, column, f"{row.cells[column]!r} is not a number. Write digits, with no unit")
+            raise self.error(
+                row, column, f"{row.cells[column]!r} is not a number. Write digits, with no unit"
+            )
         return readings
 
     def _choose(self, row: Row, column: str, readings: list[float]) -> float:
@@ -122,13 +130,13 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
                 f"Put quotes around a value that holds {separator!r}."
             )
         rows.append(Row(line, dict(zip(columns, cells, strict=False))))
-    return Table(source, [column for column in columns if column], rows, separator)
+    return Table(source, columns, rows, separator)
 
 
-def format_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def format_table(columns: Sequence[object], rows: Iterable[Sequence[object]], separator: str = ",") -> str:
     """CSV in which no text is a formula to a spreadsheet."""
     output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
+    writer = csv.writer(output, delimiter=separator, lineterminator="\n")
     for row in (columns, *rows):
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row

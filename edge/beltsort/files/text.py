@@ -19,7 +19,9 @@ def read_text(path: Path, limit_bytes: int) -> str:
     with path.open("rb") as file:
         data = file.read(limit_bytes + 1)
     if len(data) > limit_bytes:
-        raise UserError(f"{path}: is over the limit of {limit_bytes:,} bytes. Check that it is the right file.")
+        raise UserError(
+            f"{path}: is over the limit of {limit_bytes:,} bytes. Check that it is the right file."
+        )
     return decode_text(data, str(path))
 
 

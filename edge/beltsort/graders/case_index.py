@@ -97,7 +97,9 @@ def _match(modes: Array, energies: Array, blocks: Array, starts: Array, rows: Ar
         block_of[cell] = _block(modes[0, cell], modes[1, cell], modes[2, cell])
         place_of[cell] = _place(modes[0, cell], modes[1, cell], modes[2, cell])
     for cell in range(count):
-        word_of[cell] = energies[0, cell] | np.int64(energies[1, cell]) << 20 | np.int64(energies[2, cell]) << 40
+        word_of[cell] = (
+            energies[0, cell] | np.int64(energies[1, cell]) << 20 | np.int64(energies[2, cell]) << 40
+        )
 
     open_cells, cursors, ends = np.empty(count, np.uint32), block_of, place_of
     still_open = np.uint64(0)

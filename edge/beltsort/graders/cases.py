@@ -11,7 +11,7 @@ from beltsort.arrays import Array
 from beltsort.cells.features import MAX_ENERGY, Cells
 from beltsort.errors import UserError
 from beltsort.files.tables import MAX_TABLE_BYTES, Row, Table, format_table, parse_table
-from beltsort.files.text import read_text
+from beltsort.files.text import read_text, write_atomically
 from beltsort.graders.case_index import ENERGY_LIMIT, MODE_LIMIT, CaseIndex
 from beltsort.grades import normalise_grade
 
@@ -36,7 +36,9 @@ class Case:
 
     def cells(self) -> dict[str, object]:
         """The case as a row of the CSV."""
-        features = [value for pair in zip(self.modes[::-1], self.energies[::-1], strict=True) for value in pair]
+        features = [
+            value for pair in zip(self.modes[::-1], self.energies[::-1], strict=True) for value in pair
+        ]
         votes = {_VOTE + grade: vote for grade, vote in self.votes.items()}
         return {**dict(zip(COLUMNS, [self.grade, *features], strict=True)), **votes}
 
@@ -70,16 +72,39 @@ def first_match(modes: Array, energies: Array, case: Case) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
+def enrol_case(path: Path, case: Case) -> tuple[int, Case | None]:
+    """Append a case to a file, unless an enrolled case matches it. Gives the row, and that earlier case.
+
+    The file keeps its separator, its title and its other columns.
+    """
+    text = read_text(path, MAX_TABLE_BYTES) if path.exists() else CaseBase([]).to_csv()
+    base = parse_cases(text, str(path))
+    # Fitted rows cover nearly every common colour, and must not stop a person from adding a rule.
+    rows = [row for row, each in enumerate(base.cases) if not each.votes]
+    if (match := first_match(base.modes[rows], base.energies[rows], case)) is not None:
+        return rows[match], base.cases[rows[match]]
+    line = parse_table(text, str(path), COLUMNS).format_row(case.cells())
+    ending = "\r\n" if "\r\n" in text else "\n"
+    write_atomically(path, (text.rstrip("\r\n") + ending + line + ending).encode("utf-8-sig"))
+    return len(base.cases), None
+
+
 def read_cases(path: Path) -> CaseBase:
-    return parse_cases(read_text(path, MAX_TABLE_BYTES), str(path))
+    if not (base := parse_cases(read_text(path, MAX_TABLE_BYTES), str(path))).cases:
+        raise UserError(f"{path}: has a header and no cases. Add some with beltsort enrol.")
+    return base
 
 
 def parse_cases(text: str, source: str) -> CaseBase:
     table = parse_table(text, source, COLUMNS)
     if len(table.rows) > MAX_CASES:
-        raise UserError(f"{source}: has {len(table.rows):,} cases, and the limit is {MAX_CASES:,}. Delete some.")
+        raise UserError(
+            f"{source}: has {len(table.rows):,} cases, and the limit is {MAX_CASES:,}. Delete some."
+        )
     try:
-        voted = {each: normalise_grade(each[len(_VOTE) :]) for each in table.columns if each.startswith(_VOTE)}
+        voted = {
+            each: normalise_grade(each[len(_VOTE) :]) for each in table.columns if each.startswith(_VOTE)
+        }
     except ValueError as error:
         raise UserError(f"{source}: in a vote column's name, {error}.") from None
     return CaseBase([_parse_case(table, row, voted) for row in table.rows])

@@ -1,12 +1,13 @@
 """An item as the graders see it. Training and the belt both prepare pictures here, so they cannot differ."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from beltsort.arrays import Array, Mask, Picture
+from beltsort.arrays import Mask, Picture
 from beltsort.cells.features import CELL_PX, Cells, measure_cells
 from beltsort.files.datasets import Sample
 from beltsort.files.pictures import read_picture
@@ -14,7 +15,6 @@ from beltsort.files.pictures import read_picture
 BACKDROP_LEVEL = 115
 """The grey that replaces the belt: the backbone's own zero."""
 ASSUMED_PICTURE_LENGTH_MM = 250.0
-SHAPE_FEATURES = ("log_area_mm2", "log_length_mm", "log_width_mm", "fill")
 _CASE_PICTURE_PX = 320
 
 
@@ -60,12 +60,16 @@ class Subject:
     def area_mm2(self) -> float:
         return self._area_px * self._scale**2
 
-    @property
-    def shape(self) -> Array:
-        """The values of SHAPE_FEATURES."""
+    @cached_property
+    def features(self) -> dict[str, float]:
+        """What mass is estimated from."""
         width_px, length_px = self._upright.shape[:2]
-        sizes = np.log([self.area_mm2, length_px * self._scale, width_px * self._scale])
-        return np.array([*sizes, self._area_px / (length_px * width_px)], np.float32)
+        return {
+            "log_area_mm2": math.log(self.area_mm2),
+            "log_length_mm": math.log(length_px * self._scale),
+            "log_width_mm": math.log(width_px * self._scale),
+            "fill": self._area_px / (length_px * width_px),
+        }
 
     @property
     def _scale(self) -> float:

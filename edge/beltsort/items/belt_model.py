@@ -89,7 +89,9 @@ def _spans_the_belt(contrast: Array) -> bool:
 
 
 @inlined
-def _departure(blue: float, green: float, red: float, belt: tuple[float, float, float], spread: float) -> float:
+def _departure(
+    blue: float, green: float, red: float, belt: tuple[float, float, float], spread: float
+) -> float:
     """1 is where a cell stops being belt."""
     light, belt_light = (blue + green + red) / 3, (belt[0] + belt[1] + belt[2]) / 3
     brighter = (light - belt_light) / max(12 + min(0.16 * belt_light, 14), _SPREADS * spread)
@@ -97,7 +99,11 @@ def _departure(blue: float, green: float, red: float, belt: tuple[float, float, 
     darker = (belt_light - light) / max(0.33 * belt_light, 60)
     ratio = light / belt_light
     tint = max(abs(blue - ratio * belt[0]), abs(green - ratio * belt[1]), abs(red - ratio * belt[2]))
-    return max(brighter, darker * darker * (darker > 0), tint / (7 + 0.05 * light + 0.15 * max(belt_light - light, 0) + 0.4 * spread))
+    return max(
+        brighter,
+        darker * darker * (darker > 0),
+        tint / (7 + 0.05 * light + 0.15 * max(belt_light - light, 0) + 0.4 * spread),
+    )
 
 
 @kernel
@@ -110,7 +116,11 @@ def _contrast(levels: Array, belt: Array, spread: Array, gain: Array) -> Array:
                 levels[0, row, lane],
                 levels[1, row, lane],
                 levels[2, row, lane],
-                (belt[0, row, lane] * blue_gain, belt[1, row, lane] * green_gain, belt[2, row, lane] * red_gain),
+                (
+                    belt[0, row, lane] * blue_gain,
+                    belt[1, row, lane] * green_gain,
+                    belt[2, row, lane] * red_gain,
+                ),
                 spread[row, lane] * green_gain,
             )
             contrast[row, lane] = np.uint8(departure > 1) + np.uint8(departure > _CLEAR_RATIO)

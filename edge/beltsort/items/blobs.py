@@ -68,7 +68,10 @@ def find_blobs(contrast: Array, seam_rows: int = 0) -> list[Blob]:
 def is_item(blob: Blob, contrast: Array, min_cells: float) -> bool:
     """Whether a blob is large and distinct enough to be more than dirt."""
     area = blob.area
-    return area >= min_cells and np.count_nonzero(blob.within(contrast) * blob.mask == CLEAR) >= _MIN_CLEAR_SHARE * area
+    return (
+        area >= min_cells
+        and np.count_nonzero(blob.within(contrast) * blob.mask == CLEAR) >= _MIN_CLEAR_SHARE * area
+    )
 
 
 def _without_seams(marked: Mask, seam_rows: int) -> Mask:

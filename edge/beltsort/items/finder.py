@@ -57,7 +57,9 @@ class ItemFinder:
         else:
             self._first_row = strip.first_row // CELL_PX
         self._contrast, self._levels = contrast, levels
-        return sightings + self._report(len(contrast) - JOIN_CELLS, len(contrast) - decide_after_mm / self._cell_mm)
+        return sightings + self._report(
+            len(contrast) - JOIN_CELLS, len(contrast) - decide_after_mm / self._cell_mm
+        )
 
     def flush(self) -> list[Sighting]:
         """Report what is open, because the belt after it will not be seen."""
@@ -83,7 +85,9 @@ class ItemFinder:
             elif blob.bottom > ended_by_row:
                 waiting.append(blob)
         self.unfinished = [self._footprint(blob) for blob in waiting]
-        needed = [blob.top for blob in waiting] + [each.edge.top - self._first_row for each in self._long_items]
+        needed = [blob.top for blob in waiting] + [
+            each.edge.top - self._first_row for each in self._long_items
+        ]
         # The margin keeps a seam, and an item too young to be a blob, in sight.
         keep_from = min([len(self._contrast) - 2 * self._seam_rows, *needed]) - JOIN_CELLS
         keep_from = max(keep_from, len(self._contrast) - int(self._max_rows) - 4 * JOIN_CELLS, 0)
@@ -101,7 +105,7 @@ class ItemFinder:
             self._advance(long_item, blob)
             if self._is_endless(long_item):
                 return []
-        return [Sighting(self._next_id, self._footprint(blob), blob.tangled, last=ended)]
+        return [Sighting(self._next_id, self._footprint(blob), blob.tangled)]
 
     def _extend(self, owner: _LongItem, blob: Blob, ended_by_row: int) -> list[Sighting]:
         fresh = blob.mask.copy()
@@ -118,7 +122,7 @@ class ItemFinder:
             self._advance(_LongItem(owner.item_id, owner.first_row, 0, blob), blob)
         if self._is_endless(owner) or not stretch.area:
             return []
-        return [Sighting(owner.item_id, self._footprint(stretch), first=False, last=ended)]
+        return [Sighting(owner.item_id, self._footprint(stretch), first=False)]
 
     def _advance(self, long_item: _LongItem, blob: Blob) -> None:
         """Erase what was reported of a long item, but for an edge to know its next stretch by."""

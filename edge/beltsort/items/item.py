@@ -53,7 +53,6 @@ class Sighting:
     footprint: Footprint
     tangled: bool = False
     first: bool = True
-    last: bool = True
 
 
 def pixel_mask(cells: Mask) -> Mask:

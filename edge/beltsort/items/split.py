@@ -34,7 +34,9 @@ def split_blob(blob: Blob, levels: Array, min_cells: float, cuts_left: int = _MO
     notches = _notches(outline, blob.area**0.5)
     if len(notches) < 2:
         return [blob]
-    colours = np.ascontiguousarray(levels[:, blob.top : blob.bottom, blob.left : blob.right].transpose(1, 2, 0))
+    colours = np.ascontiguousarray(
+        levels[:, blob.top : blob.bottom, blob.left : blob.right].transpose(1, 2, 0)
+    )
     smallest = max(1.5 * min_cells, _MIN_PART_SHARE * blob.area)
     cuts = [_try_cut(outline, pair, colours, smallest) for pair in combinations(notches, 2)]
     score, side = max(cuts, key=lambda cut: cut[0])
@@ -72,7 +74,9 @@ def _notches(outline: Array, size: float) -> list[_Notch]:
     return sorted(notches, key=lambda notch: notch.index)
 
 
-def _try_cut(outline: Array, pair: tuple[_Notch, _Notch], colours: Array, smallest: float) -> tuple[float, Array]:
+def _try_cut(
+    outline: Array, pair: tuple[_Notch, _Notch], colours: Array, smallest: float
+) -> tuple[float, Array]:
     """How much a straight cut between two notches looks like a border, and the outline of one side."""
     first, second = pair
     side = outline[first.index : second.index + 1]
@@ -96,6 +100,8 @@ def _edge_along(start: Array, end: Array, colours: Array) -> float:
     reach = max(round(0.12 * length), 2)
     across = np.arange(-reach, reach + 1)[:, None] * along[::-1] * (1, -1) / length
     points = (start + np.linspace(0.2, 0.8, 9)[:, None, None] * along + across).astype(np.float32)
-    profiles = cv2.remap(colours, points[..., 0], points[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    profiles = cv2.remap(
+        colours, points[..., 0], points[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
     steps = np.abs(profiles[:, 2:] - profiles[:, :-2]).max(axis=(1, 2))
     return min(float(np.median(steps)) / 30, 2)

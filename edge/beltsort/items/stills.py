@@ -32,7 +32,9 @@ def learn_belt(stills: Iterator[Picture]) -> BeltModel:
     return BeltModel([cell_levels(_working_copy(still)) for still in stills])
 
 
-def find_in_still(still: Picture, belt: BeltModel, mm_per_px: float, min_item_mm: float) -> Sequence[StillItem]:
+def find_in_still(
+    still: Picture, belt: BeltModel, mm_per_px: float, min_item_mm: float
+) -> Sequence[StillItem]:
     picture = _working_copy(still)
     scale = still.shape[1] / picture.shape[1]
     levels = cell_levels(picture)

@@ -1,0 +1,102 @@
+"""A bundle: one ZIP file of data that says how to grade."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import beltsort_models
+from pydantic import ValidationError
+
+from beltsort.errors import UserError
+from beltsort.files.text import decode_text, write_atomically
+from beltsort.graders.cases import CaseBase, parse_cases
+from beltsort.graders.manifest import BUNDLE_FORMAT, Manifest
+from beltsort.graders.mass_table import MassTable, parse_mass_table
+
+MODELS = Path(beltsort_models.__file__).parent
+FACTORY_BUNDLE = MODELS / "factory.bundle"
+IMAGENET_BACKBONE = MODELS / "imagenet.onnx"
+MAX_BUNDLE_BYTES = 256_000_000
+BACKBONE, MASS_MODEL, CASES, MASSES = "backbone.onnx", "mass.onnx", "cases.csv", "masses.csv"
+_MANIFEST = "manifest.json"
+
+
+def head_name(look: int) -> str:
+    return f"head-{look + 1}.onnx"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    cases: CaseBase
+    masses: MassTable
+    parts: Mapping[str, bytes]
+    """The backbone, the heads and whatever else training stored, by file name."""
+    source: str = "the new bundle"
+
+    @property
+    def grades(self) -> list[str]:
+        return list(dict.fromkeys([*self.manifest.grades, *(case.grade for case in self.cases.cases)]))
+
+    def tables(self) -> dict[str, bytes]:
+        """The files that a person may edit. The byte order mark tells a spreadsheet that they are UTF-8."""
+        return {
+            CASES: self.cases.to_csv().encode("utf-8-sig"),
+            MASSES: self.masses.to_csv().encode("utf-8-sig"),
+        }
+
+    def save(self, path: Path) -> None:
+        files = {_MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.tables(), **self.parts}
+        if self.parts[BACKBONE] == IMAGENET_BACKBONE.read_bytes():
+            del files[BACKBONE]
+        output = io.BytesIO()
+        with zipfile.ZipFile(output, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        write_atomically(path, output.getvalue())
+
+
+def load_bundle(path: Path | None = None) -> Bundle:
+    """The factory bundle if no path is given."""
+    path = path or FACTORY_BUNDLE
+    parts = _unzip(path)
+    try:
+        stated = json.loads(parts.pop(_MANIFEST))
+        if stated["format"] > BUNDLE_FORMAT:
+            raise UserError(f"{path}: has bundle format {stated['format']}, from a newer beltsort. Upgrade.")
+        manifest = Manifest.model_validate(stated)
+        tables = {name: decode_text(parts.pop(name), f"{path}: {name}") for name in (CASES, MASSES)}
+        for name in [*map(head_name, range(len(manifest.looks_px))), *[MASS_MODEL] * bool(manifest.mass)]:
+            parts[name]
+    except KeyError as error:
+        raise UserError(
+            f"{path}: is not a whole bundle: it lacks {error}. Make it again with train."
+        ) from None
+    except (TypeError, ValueError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise UserError(f"{path}: its manifest is damaged ({cause}). Make it again with train.") from None
+    if BACKBONE not in parts:
+        parts[BACKBONE] = IMAGENET_BACKBONE.read_bytes()
+    if hashlib.sha256(parts[BACKBONE]).hexdigest() != manifest.backbone_sha256:
+        raise UserError(f"{path}: was fitted to a backbone that is not installed. Make it again with train.")
+    cases = parse_cases(tables[CASES], f"{path}: {CASES}")
+    return Bundle(manifest, cases, parse_mass_table(tables[MASSES], f"{path}: {MASSES}"), parts, str(path))
+
+
+def _unzip(path: Path) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BUNDLE_BYTES:
+                raise UserError(
+                    f"{path}: unpacks to over {MAX_BUNDLE_BYTES:,} bytes, the limit for a bundle."
+                )
+            return {name: archive.read(name) for name in archive.namelist()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UserError(
+            f"{path}: is not a bundle, or is cut off or damaged ({error}). Copy it again."
+        ) from None

@@ -1,0 +1,52 @@
+"""The manifest of a bundle."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+BUNDLE_FORMAT = 1
+MAX_GRADES = 200
+
+_LookSize = Annotated[int, Field(ge=64, le=448, multiple_of=32)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Fusion(_Record):
+    """Weights on the logits. Entry n of `network` and `fused` serves an item that had n + 1 looks."""
+
+    cases: float
+    network: list[list[float]]
+    """One weight per look."""
+    fused: list[list[float]]
+    """The cases' weight, then one per look."""
+
+
+class MassInputs(_Record):
+    features: list[str]
+    """The BPNN reads these, then the predicted probability of each grade."""
+    grades: list[str]
+    """The grades that it saw weighed."""
+
+
+class Manifest(_Record):
+    format: Literal[1] = 1
+    grades: list[str] = Field(min_length=1, max_length=MAX_GRADES)
+    backbone_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    looks_px: list[_LookSize] = Field(min_length=1, max_length=4)
+    fusion: Fusion
+    look_again_below: float
+    min_confidence: float
+    min_familiarity: float
+    mass: MassInputs | None = None
+
+    @model_validator(mode="after")
+    def _weights_fit_the_looks(self) -> Self:
+        counts = list(range(1, len(self.looks_px) + 1))
+        if [*map(len, self.fusion.network)] != counts or [
+            len(row) - 1 for row in self.fusion.fused
+        ] != counts:
+            raise ValueError("the fusion weights do not fit the looks")
+        return self
