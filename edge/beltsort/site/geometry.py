@@ -18,4 +18,9 @@ def along_and_across(box: Box, direction: Direction) -> tuple[int, int]:
 
 def fits_in(box: Box, width_px: int, height_px: int) -> bool:
     x, y, width, height = box
-    return min(x, y) >= 0 and min(width, height) >= MIN_VIEW_PX and x + width <= width_px and y + height <= height_px
+    return (
+        min(x, y) >= 0
+        and min(width, height) >= MIN_VIEW_PX
+        and x + width <= width_px
+        and y + height <= height_px
+    )
