@@ -58,7 +58,9 @@ class PictureOdometer:
         while len(self._readings) > 2 and self._readings[1][0] <= time_ns - _SPEED_WINDOW_NS:
             del self._readings[0]
         first_ns, first_mm = self._readings[0]
-        self._motion = Motion(time_ns, position_mm, (position_mm - first_mm) / max(time_ns - first_ns, 1) * 1e9)
+        self._motion = Motion(
+            time_ns, position_mm, (position_mm - first_mm) / max(time_ns - first_ns, 1) * 1e9
+        )
         return position_mm
 
     def _hold(self, time_ns: int, position_mm: float, detail: Array) -> float:

@@ -66,4 +66,6 @@ class Scanner:
         return self.raster(first_row, left_px, rows, columns)
 
     def raster(self, first_row: int, left_px: int, rows: int, columns: int) -> Picture:
-        return self._raster[np.arange(first_row, first_row + rows) % len(self._raster), left_px : left_px + columns]
+        return self._raster[
+            np.arange(first_row, first_row + rows) % len(self._raster), left_px : left_px + columns
+        ]

@@ -17,7 +17,12 @@ _GRID_PX = 3
 """Views are a whole number of cells long and wide."""
 
 # For each direction, the picture's steps (x, y) for one column and one row of the view.
-_AXES = {"up": ((1, 0), (0, 1)), "down": ((-1, 0), (0, -1)), "left": ((0, -1), (1, 0)), "right": ((0, 1), (-1, 0))}
+_AXES = {
+    "up": ((1, 0), (0, 1)),
+    "down": ((-1, 0), (0, -1)),
+    "left": ((0, -1), (1, 0)),
+    "right": ((0, 1), (-1, 0)),
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,3 @@
+from beltsort.cli.main import main
+
+main()

@@ -1,0 +1,70 @@
+"""beltsort replay"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beltsort.cli.options import AsJson, BundlePath, SaveFolder, parse_box, within
+from beltsort.cli.output import print_decision, require_writable
+from beltsort.site.geometry import Direction
+
+_ASSUMED_WIDTH_MM = 600.0
+_MIN_ITEM_SHARE = 0.04
+_log = logging.getLogger(__name__)
+
+
+def replay(
+    clip: Annotated[Path, typer.Argument(help="A video of a belt, from a camera that stands still.")],
+    belt: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="The belt's box in the picture.")
+    ] = None,
+    direction: Annotated[
+        Direction | None, typer.Option(help="The way that items travel, if not found.")
+    ] = None,
+    belt_width_mm: Annotated[
+        float | None, within(10, 5000, "Sets the scale. Without it, 600 is assumed.")
+    ] = None,
+    min_item_mm: Annotated[
+        float | None, within(1, 1000, "Smaller is dirt. Default: 4% of the width.")
+    ] = None,
+    bundle: BundlePath = None,
+    picture: Annotated[Path | None, typer.Option(help="Write the stitched belt to this PNG.")] = None,
+    save: SaveFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the items in a video of a belt."""
+    from beltsort.files.pictures import write_picture
+    from beltsort.graders.bundle import load_bundle
+    from beltsort.graders.verdict import Grader
+    from beltsort.loop.annotate import Annotation
+    from beltsort.loop.replay import Replay
+    from beltsort.loop.survey import survey_clip
+
+    if picture:
+        require_writable(picture)
+    width_mm = belt_width_mm or _ASSUMED_WIDTH_MM
+    survey = survey_clip(clip, None if belt is None else parse_box(belt, "--belt"), direction, width_mm)
+    _log.info("The belt runs %s.", survey.view.direction)
+    if not belt_width_mm:
+        _log.info("Sizes and masses assume that it is %g mm wide: see --belt-width-mm.", width_mm)
+    player = Replay(clip, survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
+    annotation = Annotation(player.sorter.lookout, length_px=6000)
+    count, fault = 0, None
+    for decisions in player.run():
+        annotation.add(decisions)
+        for decision in decisions:
+            count += 1
+            print_decision(decision, as_json)
+            if save:
+                write_picture(
+                    save / f"{clip.stem}-{decision.item_id:05}.png",
+                    decision.subject.picture,
+                    decision.subject.mask,
+                )
+        if fault != (fault := player.sorter.fault) and fault:
+            _log.warning("At %.1f s, %s", player.time_ns / 1e9, fault)
+    if picture:
+        annotation.save(picture)
+    _log.info("Items in %.1f s of video: %d.", player.time_ns / 1e9, count)

@@ -1,0 +1,110 @@
+"""Frames in, items out: the odometer, the scan, the belt model and the item finder joined."""
+
+import math
+from dataclasses import dataclass
+
+from beltsort.arrays import Array
+from beltsort.cells.features import CELL_PX
+from beltsort.graders.subject import Subject
+from beltsort.items.belt_model import BeltModel, cell_levels
+from beltsort.items.finder import ItemFinder
+from beltsort.items.item import Footprint, Sighting, pixel_mask
+from beltsort.odometer.base import Odometer
+from beltsort.scan.scanner import Scanner, Strip
+from beltsort.scan.view import BeltView
+from beltsort.sensors.frames import Frame
+from beltsort.site.schema import Site
+
+LEARNING_MM = 2000.0
+"""The belt that passes unsorted at the start, while its look is learned."""
+_LEARNED_VIEWS = 16
+
+
+@dataclass(frozen=True)
+class ItemSizes:
+    min_mm: float
+    max_mm: float
+    """Anything longer is an endless item."""
+    decide_after_mm: float
+
+
+class Lookout:
+    def __init__(
+        self, view: BeltView, odometer: Odometer, sizes: ItemSizes, belt: BeltModel | None = None
+    ) -> None:
+        self.view = view
+        self.odometer = odometer
+        self._sizes = sizes
+        self._scanner = Scanner(view, CELL_PX, math.ceil(sizes.max_mm / view.mm_per_px))
+        self._finder = self._finder_for(belt) if belt else None
+        self._views: list[Array] = []
+        self._next_view_mm = -math.inf
+        self._last: tuple[Frame, float] | None = None
+        self.strip: Strip | None = None
+        """What the last frame added to the raster."""
+        self.blind_mm = 0.0
+
+    @classmethod
+    def for_site(cls, site: Site, odometer: Odometer) -> "Lookout":
+        decide_after_mm = min(site.sorting.max_item_mm / 2, *map(site.decide_after_mm, site.banks))
+        return cls(
+            site_view(site),
+            odometer,
+            ItemSizes(site.sorting.min_item_mm, site.sorting.max_item_mm, decide_after_mm),
+        )
+
+    @property
+    def is_learning(self) -> bool:
+        return self._finder is None
+
+    @property
+    def sees_endless_item(self) -> bool:
+        return self._finder is not None and self._finder.sees_endless_item
+
+    @property
+    def unfinished(self) -> list[Footprint]:
+        return self._finder.unfinished if self._finder else []
+
+    def see(self, frame: Frame) -> list[Sighting]:
+        position_mm = self.odometer.locate(frame)
+        if self._finder is None:
+            self._learn(frame, position_mm)
+            return []
+        self._last = (frame, position_mm)
+        return self._find(self._finder, self._scanner.advance(frame, position_mm))
+
+    def finish(self) -> list[Sighting]:
+        """The items that are still in view when a recording ends."""
+        if self._finder is None or self._last is None:
+            return []
+        return (
+            self._find(self._finder, self._scanner.advance(*self._last, to_the_edge=True))
+            + self._finder.flush()
+        )
+
+    def subject(self, footprint: Footprint) -> Subject:
+        mask, mm_per_px = pixel_mask(footprint.cells), self.view.mm_per_px
+        corner = round(footprint.lead_mm / mm_per_px), round(footprint.left_mm / mm_per_px)
+        return Subject(self._scanner.picture(*corner, *mask.shape), mask, mm_per_px)
+
+    def _find(self, finder: ItemFinder, strip: Strip | None) -> list[Sighting]:
+        self.strip = strip
+        if strip is None:
+            return []
+        self.blind_mm += strip.blind_rows * self.view.mm_per_px
+        return finder.add(strip, self._sizes.decide_after_mm)
+
+    def _learn(self, frame: Frame, position_mm: float) -> None:
+        """Only a moving belt is learned, so that an item that lies in view is not taken for belt."""
+        if position_mm >= self._next_view_mm:
+            self._views.append(cell_levels(self.view.whole(frame.picture)))
+            self._next_view_mm = position_mm + LEARNING_MM / (_LEARNED_VIEWS + 4)
+        if len(self._views) == _LEARNED_VIEWS:
+            self._finder, self._views = self._finder_for(BeltModel(self._views)), []
+
+    def _finder_for(self, belt: BeltModel) -> ItemFinder:
+        return ItemFinder(belt, self.view.mm_per_px, self._sizes.min_mm, self._sizes.max_mm)
+
+
+def site_view(site: Site) -> BeltView:
+    return BeltView(site.camera.box, site.camera.direction, site.camera_mm_per_px, site.belt.scan_mm_per_px)
