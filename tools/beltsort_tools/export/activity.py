@@ -37,7 +37,9 @@ def measure_activity(
         tensors = dict(zip(names, session.run(None, {"pictures": look[None]}), strict=True))
         for conv in convs:
             values = tensors[conv.name].reshape(len(conv.weight), -1)
-            summaries[conv.name].append(np.array([values.min(axis=1), values.max(axis=1), values.mean(axis=1)]))
+            summaries[conv.name].append(
+                np.array([values.min(axis=1), values.max(axis=1), values.mean(axis=1)])
+            )
         for conv in mixing:
             windows = sliding_window_view(tensors[conv.source][0], conv.weight.shape[2:], axis=(1, 2))
             _, rows, columns = windows.shape[:3]

@@ -82,7 +82,9 @@ def densenet_steps(weights: Weights) -> list[Step]:
             layer = f"features.denseblock{block}.denselayer{index}"
             gain, bias = affine(f"{layer}.norm2")
             weight = weights[f"{layer}.conv1.weight"] * gain
-            narrow = add(Conv(f"{layer}.conv1", norm_relu(f"{layer}.norm1", features), weight, bias, relu=True))
+            narrow = add(
+                Conv(f"{layer}.conv1", norm_relu(f"{layer}.norm1", features), weight, bias, relu=True)
+            )
             features = add(Concat(layer, (features, plain(f"{layer}.conv2", narrow, pad=1))))
         if block < len(BLOCK_LAYERS):
             # Averaging first gives the same result as the original order with a quarter of the work.

@@ -28,7 +28,10 @@ class Graph:
         return self.add("Gemm", source, weight.astype(np.float32), bias.astype(np.float32), name=name)
 
     def serialise(
-        self, inputs: Mapping[str, Sequence[int | str]], outputs: Sequence[str], input_type: int = TensorProto.FLOAT
+        self,
+        inputs: Mapping[str, Sequence[int | str]],
+        outputs: Sequence[str],
+        input_type: int = TensorProto.FLOAT,
     ) -> bytes:
         graph = helper.make_graph(
             self._nodes,
@@ -37,7 +40,9 @@ class Graph:
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
+        )
         return bytes(model.SerializeToString())
 
     def _constant(self, value: Array) -> str:

@@ -38,7 +38,10 @@ def int8_backbone(steps: Sequence[Step], looks: Iterable[Picture]) -> bytes:
     channels, covariances = measure_activity(steps, looks)
     codings = {name: _coding(each) for name, each in channels.items()}
     codings[INPUT] = _Coding(
-        1 / SPREAD_RGB[::-1], (BACKDROP_LEVEL - MEAN_RGB[::-1]) / SPREAD_RGB[::-1], np.zeros(3), BACKDROP_LEVEL
+        1 / SPREAD_RGB[::-1],
+        (BACKDROP_LEVEL - MEAN_RGB[::-1]) / SPREAD_RGB[::-1],
+        np.zeros(3),
+        BACKDROP_LEVEL,
     )
     graph = Graph()
     graph.add("Transpose", "pictures", perm=[0, 3, 1, 2], name=INPUT)

@@ -1,0 +1,105 @@
+"""The demo's belt: what is on it, what the sorter is taught, and the picture that it leaves."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from beltsort.graders.bundle import Bundle, load_bundle
+from beltsort.grades import is_kind_of, most_specific
+from beltsort.loop.annotate import AirMark, Annotation
+from beltsort.loop.lookout import LEARNING_MM
+from beltsort.site.schema import Site
+from beltsort_tools.simulator.drawing import draw_item
+from beltsort_tools.simulator.drive import Drive, wandering
+from beltsort_tools.simulator.line import Line
+from beltsort_tools.simulator.photos import PhotoSource
+from beltsort_tools.simulator.sorting import Simulation
+from beltsort_tools.simulator.sprites import SpriteSource
+from beltsort_tools.simulator.stream import Stream
+from beltsort_tools.simulator.teaching import lessons_from
+from beltsort_tools.training.lessons import assign_folds, read_lessons
+from beltsort_tools.training.study import Progress
+from beltsort_tools.training.train import train_bundle
+
+TAUGHT_ITEMS = 300
+_TEACHING_SPACING_MM = 55
+_SORTING, _TEACHING = 0, 1
+
+
+def lay_line(site: Site, stream: Stream, speed_mm_per_s: float, seed: int, purpose: int = _SORTING) -> Line:
+    """Each purpose has its own random numbers, so the items that are taught are never sorted."""
+    drive_random, item_random, camera_random = np.random.default_rng([seed, purpose]).spawn(3)
+    steady = site.odometer.kind == "fixed"
+    drive = Drive([(0, speed_mm_per_s)] if steady else wandering(speed_mm_per_s, drive_random))
+    items = stream.lay(
+        site.belt.width_mm, LEARNING_MM + site.view_length_mm + speed_mm_per_s / 3, item_random
+    )
+    return Line(site, drive, items, camera_random)
+
+
+def teach(site: Site, source: SpriteSource, count: int, seed: int, progress: Progress) -> Bundle:
+    speed_mm_per_s = 1000 * (site.odometer.speed_m_per_s or site.belt.max_speed_m_per_s * 0.7)
+    line = lay_line(site, Stream(source, count, _TEACHING_SPACING_MM), speed_mm_per_s, seed, _TEACHING)
+    lessons = []
+    for lesson in lessons_from(line):
+        lessons.append(lesson)
+        progress("Showing items to teach", len(lessons), count)
+    progress("Showing items to teach", count, count)
+    return train_bundle(lessons, progress).bundle
+
+
+@dataclass(frozen=True)
+class Material:
+    source: SpriteSource
+    bundle: Bundle
+    origin: str
+
+
+def prepare_material(
+    site: Site, photos: Path | None, bundle: Bundle | None, seed: int, progress: Progress
+) -> Material:
+    if photos is None:
+        if bundle:
+            return Material(draw_item, bundle, "drawn items")
+        taught = teach(site, draw_item, TAUGHT_ITEMS, seed, progress)
+        return Material(draw_item, taught, f"drawn items, taught on {TAUGHT_ITEMS} others")
+    lessons = read_lessons(photos)
+    grades = [lesson.grade for lesson in lessons]
+    chosen = bundle or load_bundle()
+    if (
+        bundle
+        or len(lessons) < 2
+        or all(any(is_kind_of(known, grade) for known in chosen.grades) for grade in set(grades))
+    ):
+        return Material(PhotoSource(lessons), chosen, f"photos, graded by {Path(chosen.source).name}")
+    halves = assign_folds(grades, [lesson.item for lesson in lessons], 2, seed)
+    shown, sorted_ = (
+        [lesson for lesson, half in zip(lessons, halves, strict=True) if half == n] for n in (0, 1)
+    )
+    taught = teach(site, PhotoSource(shown), min(len(shown), 2 * TAUGHT_ITEMS), seed, progress)
+    return Material(PhotoSource(sorted_ or shown), taught, "half of the photos, taught on the other half")
+
+
+def routed_for(site: Site, grades: list[str]) -> Site:
+    """The example site with one bank for each of some other grades, and the last grade left on the belt."""
+    names = most_specific(grades)
+    banks = [
+        bank.model_copy(update={"name": grade, "eject": [grade], "eject_all_but": None})
+        for bank, grade in zip(site.banks, names[:-1] or names, strict=False)
+    ]
+    sorting = site.sorting.model_copy(
+        update={"rest_outlet": "(the rest)", "unknown_to": None, "tangled_to": None}
+    )
+    return site.model_copy(update={"banks": banks, "sorting": sorting})
+
+
+def mark_air(simulation: Simulation, annotation: Annotation) -> None:
+    """Adds the puffs so far, each where the belt under it was scanned."""
+    site, drive = simulation.line.site, simulation.line.drive
+    for puff in simulation.jets.puffs:
+        if puff.end_s < simulation.line.now_s:
+            start_mm, end_mm = (
+                drive.travel_mm(s) - site.banks[puff.bank].distance_mm for s in (puff.start_s, puff.end_s)
+            )
+            annotation.air.add(AirMark(start_mm, end_mm, puff.across_mm))

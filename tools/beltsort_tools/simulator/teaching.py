@@ -1,0 +1,21 @@
+"""Lessons from a simulated belt, cut out by the sorter's own item finder."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from beltsort.graders.subject import Subject
+from beltsort.loop.lookout import Lookout
+from beltsort_tools.simulator.line import Line
+from beltsort_tools.training.lessons import Lesson
+
+
+def lessons_from(line: Line) -> Iterator[Lesson]:
+    """Grade and mass come from the truth, as they would from a person with a sorted pile and a scale."""
+    lookout = Lookout.for_site(line.site, line.odometer)
+    for frame in line.frames():
+        for sighting in lookout.see(frame):
+            if sighting.first and len(items := line.items_under(sighting.footprint)) == 1:
+                seen, sprite = lookout.subject(sighting.footprint), items[0].sprite
+                load = partial(Subject, seen.picture, seen.mask, seen.mm_per_px)
+                yield Lesson(load, sprite.grade, str(sighting.item_id), sprite.mass_g)
+        list(line.departures())

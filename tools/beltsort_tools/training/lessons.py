@@ -1,0 +1,77 @@
+"""Labelled items to learn from, and how they divide into folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from beltsort.arrays import Array
+from beltsort.errors import UserError
+from beltsort.files.datasets import read_dataset
+from beltsort.graders.manifest import MAX_GRADES
+from beltsort.graders.subject import Subject
+from beltsort.grades import is_kind_of, most_specific
+
+MAX_PICTURES = 50_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    load: Callable[[], Subject]
+    """Pictures are read when needed, so memory does not hold a data set."""
+    grade: str
+    item: str
+    """Lessons of one physical object share this, and never sit on both sides of a split."""
+    mass_g: float | None = None
+
+
+def read_lessons(path: Path) -> list[Lesson]:
+    samples = read_dataset(path)
+    if len(samples) > MAX_PICTURES:
+        raise UserError(
+            f"{path}: has {len(samples):,} pictures, and the limit is {MAX_PICTURES:,}. Use fewer."
+        )
+    lessons = [
+        Lesson(
+            partial(Subject.read, sample), str(sample.grade), sample.item or str(sample.path), sample.mass_g
+        )
+        for sample in samples
+    ]
+    if len(most_specific(lesson.grade for lesson in lessons)) > MAX_GRADES:
+        raise UserError(f"{path}: has over {MAX_GRADES} grades, which is the limit. Check its grade names.")
+    return lessons
+
+
+@dataclass(frozen=True)
+class Labels:
+    grades: list[str]
+    """The most specific grades."""
+    allowed: Array
+    """Lessons x grades. A label such as paper allows every kind of paper."""
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> "Labels":
+        grades = most_specific(names)
+        rows = {name: [is_kind_of(grade, name) for grade in grades] for name in set(names)}
+        return cls(grades, np.array([rows[name] for name in names]))
+
+
+def balancing_weights(allowed: Array, strength: float = 0.5) -> Array:
+    """A weight per row that lifts rare grades. At strength 1 every grade weighs the same."""
+    shares = allowed / allowed.sum(axis=1, keepdims=True)
+    weights = shares @ np.maximum(shares.sum(axis=0), 1e-9) ** -strength
+    return np.asarray(weights / weights.mean())
+
+
+def assign_folds(grades: Sequence[str], items: Sequence[str], count: int, seed: int = 0) -> Array:
+    """A fold per lesson, with each item in one fold and each grade spread over all.
+
+    scikit-learn's splitter refuses a grade with fewer items than folds, which is how teaching starts.
+    """
+    grade_of = dict(zip(items, grades, strict=True))
+    names = list(grade_of)
+    shuffled = [names[index] for index in np.random.default_rng(seed).permutation(len(names))]
+    fold_of = {item: place % count for place, item in enumerate(sorted(shuffled, key=grade_of.__getitem__))}
+    return np.array([fold_of[item] for item in items])
