@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 UNKNOWN = "unknown"
 
 
+@lru_cache
 def normalise_grade(name: str) -> str:
     """One spelling for a name however it was typed. Raises ValueError for one that cannot be a grade."""
     levels = [" ".join(level.split()) for level in re.split(r"[/\\]", name)]

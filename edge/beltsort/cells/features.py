@@ -78,26 +78,23 @@ def _measure_any(rows: Array, height_px: int, width_px: int, modes: Array, energ
 def _measure_3x3(rows: Array, modes: Array, energies: Array) -> None:
     """Sorts each row of cells into nine planes, one per place in the cell, then works along whole planes."""
     columns = modes.shape[2]
-    channels = np.empty((3, columns * 3), np.uint8)
-    planes = np.empty((9, 3 * columns), np.uint8)
-    row_modes = np.empty(3 * columns, np.uint8)
-    row_energies = np.empty(3 * columns, np.uint16)
-    flat = channels.reshape(-1)
+    # Whole vectors only: the odd bytes at the end of a plane would take as long as all the rest.
+    padded = (3 * columns + 31) // 32 * 32
+    flat = np.zeros(3 * padded, np.uint8)
+    blue, green, red = flat[: 3 * columns], flat[3 * columns : 6 * columns], flat[6 * columns : 9 * columns]
+    planes = np.empty((9, padded), np.uint8)
+    row_modes, row_energies = np.empty(padded, np.uint8), np.empty(padded, np.uint16)
     for cell_row in range(modes.shape[1]):
         for y in range(3):
-            _deal(rows[3 * cell_row + y], channels[0], channels[1], channels[2])
+            _deal(rows[3 * cell_row + y], blue, green, red)
             _deal(flat, planes[3 * y], planes[3 * y + 1], planes[3 * y + 2])
         _modes_of_nine(planes, row_modes)
         _energies_of_nine(planes, row_energies)
         for channel in range(3):
-            _copy(row_modes[channel * columns :], modes[channel, cell_row])
-            _copy(row_energies[channel * columns :], energies[channel, cell_row])
-
-
-@inlined
-def _copy(source: Array, target: Array) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
+            first = np.uint64(channel * columns)
+            for column in range(np.uint64(columns)):
+                modes[channel, cell_row, column] = row_modes[first + np.uint64(column)]
+                energies[channel, cell_row, column] = row_energies[first + np.uint64(column)]
 
 
 @inlined

@@ -60,7 +60,7 @@ def inspect(
     sizes.update(still.shape for _, still in read(learned, None))
     size, count = sizes.most_common(1)[0] if sizes else ((), 0)
     if count < MIN_STILLS:
-        cause = f"{folder}: the belt is learned from the stills, so give a folder with at least {MIN_STILLS} of one size."
+        cause = f"{folder}: learning the belt takes {MIN_STILLS} stills of one size. Give a folder with more."
         raise UserError("\n".join([*errors.values(), cause]))
     belt = learn_belt(still for _, still in read(learned, size))
     grader = Grader(load_bundle(bundle))

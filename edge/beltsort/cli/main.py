@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def main() -> None:
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    built_in = [
+    built_in: list[Callable[..., None]] = [
         site.run,
         site.check_config,
         site.example_config,
@@ -54,6 +55,4 @@ def main() -> None:
     except UserError as error:
         sys.exit(str(error))
     except OSError as error:
-        sys.exit(
-            f"{error.filename or 'beltsort'}: {error.strerror or error}. Check the path, its permissions and the disk."
-        )
+        sys.exit(f"{error.filename or 'beltsort'}: {error.strerror or error}. Check the path and the disk.")

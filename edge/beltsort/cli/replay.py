@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 def replay(
-    clip: Annotated[Path, typer.Argument(help="A video of a belt, from a camera that stands still.")],
+    clip: Annotated[Path, typer.Argument(help="A video of a belt.")],
     belt: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="The belt's box in the picture.")
     ] = None,
@@ -39,17 +39,19 @@ def replay(
     from beltsort.graders.bundle import load_bundle
     from beltsort.graders.verdict import Grader
     from beltsort.loop.annotate import Annotation
+    from beltsort.loop.clip import Clip
     from beltsort.loop.replay import Replay
     from beltsort.loop.survey import survey_clip
 
     if picture:
         require_writable(picture)
     width_mm = belt_width_mm or _ASSUMED_WIDTH_MM
-    survey = survey_clip(clip, None if belt is None else parse_box(belt, "--belt"), direction, width_mm)
+    footage = Clip(clip, None if belt is None else parse_box(belt, "--belt"))
+    survey = survey_clip(footage, direction, width_mm)
     _log.info("The belt runs %s.", survey.view.direction)
     if not belt_width_mm:
         _log.info("Sizes and masses assume that it is %g mm wide: see --belt-width-mm.", width_mm)
-    player = Replay(clip, survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
+    player = Replay(footage, survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
     annotation = Annotation(player.sorter.lookout, length_px=6000)
     count, fault = 0, None
     for decisions in player.run():

@@ -54,9 +54,19 @@ class Table:
             raise self.error(row, "grade", str(error)) from None
 
     def integer(self, row: Row, column: str, lowest: int, highest: int) -> int:
+        text = row.cells.get(column, "")
+        if (
+            len(text) < 10
+            and text.removeprefix("-").isdecimal()
+            and lowest <= (plain := int(text)) <= highest
+        ):
+            return plain
         text = self.text(row, column)
-        readings = self._readings(row, column) if not text.isdecimal() else [float(text)]
-        fitting = [value for value in readings if value.is_integer() and lowest <= value <= highest]
+        fitting = [
+            value
+            for value in self._readings(row, column)
+            if value.is_integer() and lowest <= value <= highest
+        ]
         if not fitting:
             raise self.error(row, column, f"{text!r} is not a whole number from {lowest} to {highest}")
         return int(self._choose(row, column, fitting))
@@ -119,10 +129,11 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
         records = [(header_index + 1 + reader.line_num, record) for record in reader]
     except csv.Error as error:
         raise UserError(f"{source}: is not a CSV file ({error}). Look for an unclosed quote.") from None
+    header = [cell.strip() for cell in next(csv.reader([lines[header_index]], delimiter=separator))]
     rows = []
     for line, record in records:
-        cells = [_unguard(cell.strip()) for cell in record]
-        if not any(cells) or [_column_name(cell) for cell in cells] == columns:
+        cells = [_unguard(cell) if "'" in cell else cell.strip() for cell in record]
+        if not any(cells) or cells == header:
             continue
         if any(cells[len(columns) :]):
             raise UserError(
@@ -145,6 +156,7 @@ def format_table(columns: Sequence[object], rows: Iterable[Sequence[object]], se
 
 
 def _unguard(cell: str) -> str:
+    cell = cell.strip()
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 

@@ -7,9 +7,9 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
-import beltsort_models
 from pydantic import ValidationError
 
 from beltsort.errors import UserError
@@ -18,7 +18,7 @@ from beltsort.graders.cases import CaseBase, parse_cases
 from beltsort.graders.manifest import BUNDLE_FORMAT, Manifest
 from beltsort.graders.mass_table import MassTable, parse_mass_table
 
-MODELS = Path(beltsort_models.__file__).parent
+MODELS = Path(str(resources.files("beltsort_models")))
 FACTORY_BUNDLE = MODELS / "factory.bundle"
 IMAGENET_BACKBONE = MODELS / "imagenet.onnx"
 MAX_BUNDLE_BYTES = 256_000_000

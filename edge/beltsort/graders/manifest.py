@@ -2,7 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from beltsort.arrays import Array
 
 BUNDLE_FORMAT = 1
 MAX_GRADES = 200
@@ -24,6 +27,17 @@ class Fusion(_Record):
     """The cases' weight, then one per look."""
 
 
+class Familiarity(_Record):
+    """What one head's signs are like for unseen items of the taught grades."""
+
+    means: list[float]
+    spreads: list[Annotated[float, Field(gt=0)]]
+
+    def of(self, signs: Array) -> Array:
+        """In spreads from the usual. One very good sign cannot hide a bad one."""
+        return np.asarray(np.minimum((signs - self.means) / self.spreads, 1).mean(axis=-1))
+
+
 class MassInputs(_Record):
     features: list[str]
     """The BPNN reads these, then the predicted probability of each grade."""
@@ -39,6 +53,7 @@ class Manifest(_Record):
     fusion: Fusion
     look_again_below: float
     min_confidence: float
+    familiarity: list[Familiarity]
     min_familiarity: float
     mass: MassInputs | None = None
 
@@ -49,4 +64,6 @@ class Manifest(_Record):
             len(row) - 1 for row in self.fusion.fused
         ] != counts:
             raise ValueError("the fusion weights do not fit the looks")
+        if len(self.familiarity) != len(counts):
+            raise ValueError("the familiarity figures do not fit the looks")
         return self

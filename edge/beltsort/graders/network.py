@@ -24,16 +24,17 @@ class Opinion:
 
     logits: Array
     familiarity: float
-    """How alike the most similar taught item is, from -1 to 1."""
+    """About 0 for an item like those taught, and further below 0 the stranger it is."""
 
 
 class Network:
     def __init__(self, bundle: Bundle) -> None:
         self._backbone = Backbone(bundle.parts[BACKBONE])
         self._looks_px = bundle.manifest.looks_px
+        self._familiarity = bundle.manifest.familiarity
         self._heads = [open_session(bundle.parts[head_name(look)]) for look in range(len(self._looks_px))]
 
     def look_at(self, subject: Subject, look: int) -> Opinion:
         embedding = self._backbone.embed(subject.look(self._looks_px[look]))
-        logits, familiarity = self._heads[look].run(None, {"embedding": embedding[None]})
-        return Opinion(logits[0], float(familiarity[0]))
+        logits, signs = self._heads[look].run(None, {"embedding": embedding[None]})
+        return Opinion(logits[0], float(self._familiarity[look].of(signs[0])))

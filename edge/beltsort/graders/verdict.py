@@ -84,7 +84,8 @@ class Grader:
 
     def would_look_again(self, verdict: Verdict) -> bool:
         manifest = self._manifest
-        return verdict.looks < len(manifest.looks_px) and verdict.confidence < manifest.look_again_below
+        doubtful = verdict.confidence < manifest.look_again_below or not verdict.accepted
+        return doubtful and verdict.looks < len(manifest.looks_px)
 
     def _decide(
         self, subject: Subject, ballot: Ballot | None, opinions: Sequence[Opinion], method: Method
@@ -93,13 +94,13 @@ class Grader:
         evidence = [*([ballot.logits] if ballot else []), *(opinion.logits for opinion in opinions)]
         by_looks = fusion.fused if ballot else fusion.network
         taught = softmax(np.array(by_looks[len(opinions) - 1] if opinions else [fusion.cases]) @ evidence)
-        probabilities = np.zeros(len(self.grades))
+        probabilities: Array = np.zeros(len(self.grades))
         probabilities[: len(taught)] = taught
         ruled = float(ballot.rule_shares.sum()) if ballot else 0.0
         if ballot:
             probabilities = (1 - ruled) * probabilities + ballot.rule_shares
         if opinions:
-            familiar = opinions[0].familiarity >= self._manifest.min_familiarity
+            familiar = opinions[-1].familiarity >= self._manifest.min_familiarity
         else:
             familiar = ballot is not None and ballot.matched_share >= _MIN_MATCHED_SHARE
         path = self._tree.likeliest(probabilities)
@@ -112,6 +113,6 @@ class Grader:
             *self._mass.estimate(subject, guess, taught),
             method,
             len(opinions),
-            opinions[0].familiarity if opinions else None,
+            opinions[-1].familiarity if opinions else None,
             dict(zip(self.grades, probabilities.tolist(), strict=True)),
         )

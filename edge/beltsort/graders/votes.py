@@ -53,7 +53,7 @@ class Voter:
         cell_count = cells.modes[0].size
         counts = self._index.count(cells)
         ruled, fitted = counts[: len(self._rule_grades)], counts[len(self._rule_grades) :]
-        claims = np.zeros(len(self.grades))
+        claims: Array = np.zeros(len(self.grades))
         if ruled.any():
             # New rows of one grade add up. Changed rows do not: they may be hundreds of commonplace cells.
             np.maximum.at(claims, self._rule_grades, ruled)

@@ -17,7 +17,7 @@ BELT, FAINT, CLEAR = 0, 1, 2
 """A cell's contrast. Faint cells count only next to clear ones."""
 
 _LEVEL_OF_ENERGY = np.sqrt(np.arange(MAX_ENERGY + 1, dtype=np.float32))
-_CLEAR_RATIO = 1.7
+_CLEAR_RATIO = 1.6
 _SPREADS = 3.5
 _DRIFT_PER_ROW = 0.004
 
@@ -38,15 +38,18 @@ class BeltModel:
         remoteness = np.abs(stack - usual).sum(axis=1, keepdims=True)
         levels = _mean_where(stack, remoteness <= np.quantile(remoteness, 0.4, axis=0))
         for _ in range(3):
-            near = np.abs(stack - levels).max(axis=1, keepdims=True) <= 14 + 0.2 * levels.mean(axis=0)
+            slack = np.minimum(0.2 * levels.mean(axis=0), 12)
+            near = np.abs(stack - levels).max(axis=1, keepdims=True) <= 14 + slack
             levels = np.where(near.any(axis=0), _mean_where(stack, near), levels)
         brighter = np.maximum((stack - levels).mean(axis=1, keepdims=True), 0)
         # The tolerated excess is wider than `near`, so that rough dirt widens the spread.
-        tolerated = (brighter > 0) & (brighter <= 22 + 0.2 * levels.mean(axis=0))
+        tolerated = (brighter > 0) & (brighter <= 20 + slack)
         spread = np.sqrt(cv2.blur(_mean_where(brighter**2, tolerated)[0], (3, 9)))
         self._levels = np.ascontiguousarray(np.maximum(levels, 2), np.float32)
-        self._spread = np.nan_to_num(spread).astype(np.float32)
-        self._gain = np.ones(3, np.float32)
+        # The edge of a rail or a stripe wanders by a cell as the frame shakes and the belt tracks.
+        edges = cv2.morphologyEx(levels.mean(axis=0), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        self._spread = np.maximum(np.nan_to_num(spread), edges / _SPREADS).astype(np.float32)
+        self._gain: Array = np.ones(3, np.float32)
         self._lane_gains = np.ones((3, stack.shape[3]), np.float32)
 
     def follow(self, levels: Array, view_row: float) -> Array:
@@ -94,16 +97,13 @@ def _departure(
 ) -> float:
     """1 is where a cell stops being belt."""
     light, belt_light = (blue + green + red) / 3, (belt[0] + belt[1] + belt[2]) / 3
-    brighter = (light - belt_light) / max(12 + min(0.16 * belt_light, 14), _SPREADS * spread)
-    # A shadow keeps the belt's colour and some of its light. On a dark belt nothing darker is an item.
-    darker = (belt_light - light) / max(0.33 * belt_light, 60)
-    ratio = light / belt_light
+    brighter = (light - belt_light) / max(12 + min(0.16 * belt_light, 8), _SPREADS * spread)
+    ratio, lost = light / belt_light, max(belt_light - light, 0)
     tint = max(abs(blue - ratio * belt[0]), abs(green - ratio * belt[1]), abs(red - ratio * belt[2]))
-    return max(
-        brighter,
-        darker * darker * (darker > 0),
-        tint / (7 + 0.05 * light + 0.15 * max(belt_light - light, 0) + 0.4 * spread),
-    )
+    tint /= 7 + 0.05 * light + 0.15 * lost + 0.4 * spread
+    # A shadow keeps the belt's colour and some of its light. On a dark grey belt nothing darker is an item.
+    darker = (lost / max(0.33 * belt_light, 60, _SPREADS * spread)) ** 2
+    return max(brighter, tint, darker * (1 + 6 * tint * (1 - min(belt) / max(belt))))
 
 
 @kernel
@@ -141,9 +141,12 @@ def _median_gain(levels: Array, belt: Array, contrast: Array, gain: Array) -> Ar
                 ratios[channel, count] = max(levels[channel, row, lane], 1) / belt[channel, row, lane]
             count += 1
     found = gain.copy()
+    # Cells in a shadow are belt too, but say nothing of the lamp unless nearly all are that dark.
+    lit = np.flatnonzero(ratios[1, :count] > 0.85 * gain[1])
+    chosen = lit if len(lit) > tried // 4 else np.arange(count)
     if count > tried // 3:
         for channel in range(3):
-            found[channel] = np.median(ratios[channel, :count])
+            found[channel] = np.median(ratios[channel][chosen])
     return found
 
 

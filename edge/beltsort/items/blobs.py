@@ -46,14 +46,14 @@ class Blob:
         return Blob(self.top + y, self.left + x, mask[y : y + height, x : x + width].copy(), tangled)
 
 
-def find_blobs(contrast: Array, seam_rows: int = 0) -> list[Blob]:
-    """Every blob, with holes filled and specks left out. A band across the belt up to `seam_rows` is belt."""
+def find_blobs(contrast: Array) -> list[Blob]:
+    """Every blob, with holes filled and specks left out."""
     if not contrast.any():
         return []
-    marked = _without_seams(np.minimum(contrast, 1), seam_rows)
-    marked = cv2.copyMakeBorder(marked, *[JOIN_CELLS] * 4, cv2.BORDER_CONSTANT, value=(0,))
+    marked = np.minimum(contrast, 1)
+    marked = cv2.copyMakeBorder(marked, JOIN_CELLS, JOIN_CELLS, JOIN_CELLS, JOIN_CELLS, cv2.BORDER_CONSTANT)
     # Specks go first, or closing would string dirt together. Glitter that lies close survives.
-    marked &= cv2.boxFilter(marked, -1, (5, 5), normalize=False) >= 9
+    marked[cv2.boxFilter(marked, -1, (5, 5), normalize=False) < 9] = 0
     marked = cv2.morphologyEx(cv2.morphologyEx(marked, cv2.MORPH_CLOSE, _DISC), cv2.MORPH_OPEN, _SQUARE)
     outlines, _ = cv2.findContours(
         marked[JOIN_CELLS:-JOIN_CELLS, JOIN_CELLS:-JOIN_CELLS], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
@@ -68,19 +68,19 @@ def find_blobs(contrast: Array, seam_rows: int = 0) -> list[Blob]:
 def is_item(blob: Blob, contrast: Array, min_cells: float) -> bool:
     """Whether a blob is large and distinct enough to be more than dirt."""
     area = blob.area
-    return (
-        area >= min_cells
-        and np.count_nonzero(blob.within(contrast) * blob.mask == CLEAR) >= _MIN_CLEAR_SHARE * area
-    )
+    is_sliver = area / max(blob.mask.shape) < 0.5 * min_cells**0.5
+    clear_cells = np.count_nonzero(blob.within(contrast) * blob.mask == CLEAR)
+    return area >= min_cells and not is_sliver and clear_cells >= _MIN_CLEAR_SHARE * area
 
 
-def _without_seams(marked: Mask, seam_rows: int) -> Mask:
+def without_seams(contrast: Array, seam_rows: int) -> Array:
     """Clears what is short along the belt in rows where a line crosses it. Items on the seam stay whole."""
-    if seam_rows == 0 or np.count_nonzero(marked.any(axis=0)) < 0.85 * marked.shape[1]:
-        return marked
+    if np.count_nonzero(contrast.any(axis=0)) <= 0.85 * contrast.shape[1]:
+        return contrast
+    marked = np.minimum(contrast, 1)
     along = np.ones((seam_rows | 1, 1), np.uint8)
     long_cells = cv2.morphologyEx(marked, cv2.MORPH_OPEN, along, borderValue=(0,))
     crossed = cv2.dilate(marked, along).mean(axis=1) > 0.85
     crossed &= cv2.dilate(marked - long_cells, along).mean(axis=1) > 0.5
     near = cv2.dilate(crossed.astype(np.uint8)[:, None], along)
-    return np.where(near, long_cells, marked)
+    return np.where(near, long_cells * contrast, contrast)

@@ -8,7 +8,7 @@ import numpy as np
 from beltsort.arrays import Array
 from beltsort.cells.features import CELL_PX
 from beltsort.items.belt_model import BeltModel, cell_levels
-from beltsort.items.blobs import JOIN_CELLS, Blob, find_blobs, is_item
+from beltsort.items.blobs import JOIN_CELLS, Blob, find_blobs, is_item, without_seams
 from beltsort.items.item import Footprint, Sighting
 from beltsort.items.split import split_blob
 from beltsort.scan.scanner import Strip
@@ -47,7 +47,7 @@ class ItemFinder:
         return any(self._is_endless(each) for each in self._long_items)
 
     def add(self, strip: Strip, decide_after_mm: float) -> list[Sighting]:
-        """Items that this strip ends, and those whose leading edge is `decide_after_mm` past the scan line."""
+        """Items that this strip ends, and those that reach `decide_after_mm` past the scan line."""
         sightings = self.flush() if strip.blind_rows else []
         levels = cell_levels(strip.picture)
         contrast = self._belt.follow(levels, strip.view_row)
@@ -71,7 +71,10 @@ class ItemFinder:
         sightings: list[Sighting] = []
         waiting: list[Blob] = []
         long_items, self._long_items = self._long_items, []
-        for blob in sorted(find_blobs(self._contrast, self._seam_rows), key=lambda blob: blob.top):
+        seamless = without_seams(self._contrast, self._seam_rows)
+        # The newest rows may yet prove to be the front of a wide item. Older ones are cleared for good.
+        self._contrast[: -self._seam_rows - 1] = seamless[: -self._seam_rows - 1]
+        for blob in sorted(find_blobs(seamless), key=lambda blob: blob.top):
             if owner := next((each for each in long_items if self._continues(each, blob)), None):
                 sightings += self._extend(owner, blob, ended_by_row)
             elif blob.bottom > ended_by_row and blob.top > overdue_row:

@@ -82,6 +82,7 @@ class Annotation:
         )
         draw, font = ImageDraw.Draw(image), ImageFont.load_default(16)
         for place, text, colour in labels:
+            place = (max(place[0], round(font.getlength(text) / 2) + 3), place[1])
             draw.text(place, text, colour, font, "mm", stroke_width=3, stroke_fill=_INK)
         x = 12.0
         for text, colour in (

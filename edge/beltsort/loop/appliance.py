@@ -57,7 +57,7 @@ def run_appliance(site_file: SiteFile, mock_log: Path | None, report: Callable[[
         queue = LookQueue(grader)
         parts.enter_context(queue.in_background())
         valves = ValveLink(valve_settings(site, mock_log))
-        parts.callback(lambda: _log.info("Stopped. %s", valves.counts))
+        parts.callback(lambda: _log.info("Stopped. Shots: %s.", valves.counts))
         parts.callback(valves.close)
         sorter = Sorter(Lookout.for_site(site, odometer), queue, Banks(site, grader.grades, valves))
         gc.freeze()

@@ -1,33 +1,35 @@
 """The loop on a video file."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from beltsort.graders.look_queue import LookQueue
 from beltsort.graders.verdict import Grader
+from beltsort.loop.clip import Clip
 from beltsort.loop.lookout import ItemSizes, Lookout
 from beltsort.loop.sorter import Decision, Sorter
 from beltsort.loop.survey import Survey
 from beltsort.odometer.picture import PictureOdometer
-from beltsort.sensors.video import CutOffVideoError, read_video
+from beltsort.sensors.video import CutOffVideoError
 
 _LONGEST_ITEM_VIEWS = 8
 
 
 class Replay:
-    def __init__(self, path: Path, survey: Survey, grader: Grader, min_item_mm: float) -> None:
-        self._path = path
+    def __init__(self, clip: Clip, survey: Survey, grader: Grader, min_item_mm: float) -> None:
+        self._clip = clip
         view = survey.view
         longest_mm = _LONGEST_ITEM_VIEWS * max(view.length_px, view.width_px) * view.mm_per_px
         sizes = ItemSizes(min_item_mm, longest_mm, decide_after_mm=longest_mm + 10 * view.mm_per_px)
         self._queue = LookQueue(grader)
-        self.sorter = Sorter(Lookout(view, PictureOdometer(view), sizes, survey.belt), self._queue)
+        self.sorter = Sorter(
+            Lookout(view, PictureOdometer(view, survey.static), sizes, survey.belt), self._queue
+        )
         self.time_ns = 0
 
     def run(self) -> Iterator[list[Decision]]:
         """One step for each frame. If the file is cut off, the error follows the items before the cut."""
         try:
-            for frame in read_video(self._path):
+            for frame in self._clip.frames():
                 self.time_ns = frame.time_ns
                 self.sorter.see(frame)
                 self._queue.drain()

@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
 import cv2
@@ -11,13 +10,14 @@ import numpy as np
 from beltsort.arrays import Array, Picture
 from beltsort.errors import UserError
 from beltsort.items.belt_model import BeltModel, cell_levels
+from beltsort.loop.clip import Clip
 from beltsort.odometer.shift import changed_pixels, detail_of, measure_shift
 from beltsort.scan.view import BeltView
-from beltsort.sensors.video import CutOffVideoError, read_video
-from beltsort.site.geometry import MIN_VIEW_PX, Box, Direction, along_and_across, fits_in
+from beltsort.sensors.video import CutOffVideoError
+from beltsort.site.geometry import MIN_VIEW_PX, Box, Direction, along_and_across
 
 _PAIR_GAP_NS = 50_000_000
-_MOST_PAIRS = 48
+_MOST_PAIRS = 36
 _ENOUGH_PAIRS = 300
 """The survey ends once this many pairs of frames have differed: 15 s of a busy belt."""
 _SAMPLE_PX = 640
@@ -29,63 +29,48 @@ _MOST_VIEW_ROWS = 1600
 class Survey:
     view: BeltView
     belt: BeltModel
+    static: Array
+    """The detail that stands still, for the odometer."""
 
 
-def survey_clip(path: Path, box: Box | None, direction: Direction | None, belt_width_mm: float) -> Survey:
-    box, pairs = _sample_pairs(path, box)
+def survey_clip(clip: Clip, direction: Direction | None, belt_width_mm: float) -> Survey:
+    box, pairs = _sample_pairs(clip)
     if not (direction := direction or _find_direction(pairs)):
         raise UserError(
-            f"{path}: nothing is seen to travel through the picture. "
+            f"{clip.path}: nothing is seen to travel through the picture. "
             "Mark the belt with --belt X,Y,W,H, or use inspect for stills."
         )
     along_px, across_px = along_and_across(box, direction)
     camera_mm_per_px = belt_width_mm / across_px
     mm_per_px = max(belt_width_mm / _RASTER_WIDTH_PX, along_px * camera_mm_per_px / _MOST_VIEW_ROWS)
     view = BeltView(box, direction, camera_mm_per_px, mm_per_px)
-    sampled = BeltView((0, 0, *box[2:]), direction, camera_mm_per_px, mm_per_px)
-    views = [cell_levels(sampled.whole(cv2.resize(before, box[2:]))) for before, _ in pairs]
-    return Survey(view, BeltModel(views))
+    samples = [cv2.resize(sample, box[2:]) for _, sample in pairs]
+    static = np.median([detail_of(view, sample)[0] for sample in samples], axis=0)
+    return Survey(view, BeltModel([cell_levels(view.whole(sample)) for sample in samples]), static)
 
 
-def _sample_pairs(path: Path, box: Box | None) -> tuple[Box, list[tuple[Picture, Picture]]]:
+def _sample_pairs(clip: Clip) -> tuple[Box, list[tuple[Picture, Picture]]]:
     """Small pairs of frames from all over the survey. A belt that stands gives only one."""
-    pairs: list[tuple[Picture, Picture]] = []
-    previous: Picture | None = None
-    previous_ns, count, stride = -_PAIR_GAP_NS, 0, 1
+    frames = clip.frames(_PAIR_GAP_NS)
+    first = next(frames).picture
+    pairs = [(previous := _sample(first), previous)]
+    count, stride = 0, 1
     with contextlib.suppress(CutOffVideoError):
-        for frame in read_video(path):
-            if frame.time_ns < previous_ns + _PAIR_GAP_NS:
-                continue
-            height, width = frame.picture.shape[:2]
-            box = box or (0, 0, width, height)
-            if not fits_in(box, width, height):
-                raise UserError(
-                    f"{path}: the belt box {','.join(map(str, box))} must lie inside the {width}x{height} "
-                    f"picture and be at least {MIN_VIEW_PX} px each way. Correct --belt X,Y,W,H."
-                )
-            sample = _sample(frame.picture, box)
-            previous_ns = frame.time_ns
-            if previous is None:
-                pairs.append((sample, sample))
-            elif _differs(previous, sample):
-                if count % stride == 0:
+        while count < _ENOUGH_PAIRS and (frame := next(frames, None)):
+            if _differs(previous, sample := _sample(frame.picture)):
+                if (count := count + 1) % stride == 0:
                     pairs.append((previous, sample))
                 if len(pairs) > _MOST_PAIRS:
                     pairs, stride = pairs[::2], stride * 2
-                if (count := count + 1) >= _ENOUGH_PAIRS:
-                    break
-            else:
-                continue
-            previous = sample
-    assert box is not None
-    return box, pairs
+                previous = sample
+    return (0, 0, first.shape[1], first.shape[0]), pairs
 
 
-def _sample(picture: Picture, box: Box) -> Picture:
-    x, y, width, height = box
+def _sample(picture: Picture) -> Picture:
+    height, width = picture.shape[:2]
     shrink = -(-max(width, height) // _SAMPLE_PX)
     size = (max(width // shrink, MIN_VIEW_PX), max(height // shrink, MIN_VIEW_PX))
-    return cv2.resize(picture[y : y + height, x : x + width], size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _differs(before: Picture, after: Picture) -> bool:

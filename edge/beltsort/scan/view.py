@@ -52,29 +52,33 @@ class BeltView:
         step = self.mm_per_px / self.camera_mm_per_px
         # Sampling finer and averaging keeps fine print from turning into false patterns.
         fine = max(round(step), 1)
-        corner = self._corner + self._axes @ (np.array([left_px, top_px]) * step + step / fine / 2) - 0.5
-        matrix = np.column_stack([self._axes * step / fine, corner])
+        start_px = np.array([left_px, top_px]) * step
+        cut = self._warp(picture, start_px, np.full(2, step / fine), rows * fine, columns * fine)
+        return cut if fine == 1 else cv2.resize(cut, (columns, rows), interpolation=cv2.INTER_AREA)
+
+    def thumbnail(self, picture: Picture, most_rows: int, most_columns: int) -> tuple[Picture, float]:
+        """A small copy of the view, and the millimetres of belt in one of its rows."""
+        along, across = along_and_across(self.box, self.direction)
+        # Halving is the one way of shrinking that is quick, so sample down to twice the size first.
+        row_px = max(along / most_rows / 2, 0.5)
+        columns, rows = min(most_columns, across), int(along / row_px / 2)
+        steps = np.array([across / columns / 2, row_px])
+        small = self._warp(picture, np.zeros(2), steps, 2 * rows, 2 * columns)
+        return cv2.resize(
+            small, (columns, rows), interpolation=cv2.INTER_AREA
+        ), 2 * row_px * self.camera_mm_per_px
+
+    def _warp(self, picture: Picture, start_px: Array, steps_px: Array, rows: int, columns: int) -> Picture:
+        """Both arrays are across and along the belt, in camera pixels."""
         x, y, width, height = self.box
-        cut = cv2.warpAffine(
+        corner = self._corner + self._axes @ (start_px + steps_px / 2) - 0.5
+        return cv2.warpAffine(
             picture[y : y + height, x : x + width],
-            matrix,
-            (columns * fine, rows * fine),
+            np.column_stack([self._axes * steps_px, corner]),
+            (columns, rows),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return cut if fine == 1 else cv2.resize(cut, (columns, rows), interpolation=cv2.INTER_AREA)
-
-    def grey(self, picture: Picture, most_rows: int, most_columns: int) -> tuple[Array, float]:
-        """A small grey copy of the view, and the millimetres of belt in one of its rows."""
-        x, y, width, height = self.box
-        along, across = along_and_across(self.box, self.direction)
-        row_px, column_px = -(-along // most_rows), -(-across // most_columns)
-        step_x, step_y = (column_px, row_px) if self.direction in ("up", "down") else (row_px, column_px)
-        columns, rows = width // step_x, height // step_y
-        grey = cv2.cvtColor(picture[y : y + rows * step_y, x : x + columns * step_x], cv2.COLOR_BGR2GRAY)
-        small = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
-        turns = {"up": 0, "right": 1, "down": 2, "left": 3}[self.direction]
-        return np.ascontiguousarray(np.rot90(small, turns), np.float32), row_px * self.camera_mm_per_px
 
     def _whole_cells(self, camera_px: int) -> int:
         return int(camera_px * self.camera_mm_per_px / self.mm_per_px + 1e-6) // _GRID_PX * _GRID_PX

@@ -18,8 +18,8 @@ class CutOffVideoError(UserError):
     """Raised after the last whole frame, so that what came before it is not lost."""
 
 
-def read_video(path: Path) -> Iterator[Frame]:
-    """The frames, upright, timed from the start of the file."""
+def read_video(path: Path, min_gap_ns: int = 0) -> Iterator[Frame]:
+    """The frames, upright, timed from the start of the file. Those closer than the gap are skipped."""
     with path.open("rb") as file:
         if not (start := file.read(3)):
             raise UserError(f"{path}: the file is empty. Copy it again.")
@@ -30,12 +30,14 @@ def read_video(path: Path) -> Iterator[Frame]:
     try:
         period_s = 1 / rate if (rate := capture.get(cv2.CAP_PROP_FPS)) > 0 else 1 / 30
         stated_frames = capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        count, time_s = 0, -period_s
-        while (result := capture.read())[0]:
+        count, time_s, wanted_ns = 0, -period_s, 0
+        while capture.grab():
             stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time_s = stamp_s if stamp_s > time_s else time_s + period_s
             count += 1
-            yield Frame(result[1], round(time_s * 1e9))
+            if (time_ns := round(time_s * 1e9)) >= wanted_ns and (result := capture.retrieve())[0]:
+                wanted_ns = time_ns + min_gap_ns
+                yield Frame(result[1], time_ns)
     finally:
         capture.release()
     if count == 0:

@@ -26,7 +26,7 @@ class Routes:
         return self._tangled if tangled else self._by_grade[grade]
 
     def outlet_of_grade(self, grade: str) -> int:
-        """The bank that names the grade most exactly, else the nearest "all but" bank that does not spare it."""
+        """The bank that names it most exactly, else the nearest "all but" bank that does not spare it."""
         banks = sorted(enumerate(self._site.banks), key=lambda each: each[1].distance_mm)
         for name in lineage(grade):
             for index, bank in banks:

@@ -64,7 +64,7 @@ def _camera(site: Site) -> Iterator[Problem]:
     if not fits_in(camera.box, camera.width_px, camera.height_px):
         yield Problem(
             ("camera", "belt_box_px"),
-            f"must be x, y, width and height inside the picture, at least {MIN_VIEW_PX} px each way. Correct it.",
+            f"must be x, y, width, height inside the picture, {MIN_VIEW_PX} px or more each way. Correct it.",
         )
     elif site.view_length_mm < (needed := max(3000 * site.belt.max_speed_m_per_s / camera.fps, _MIN_VIEW_MM)):
         yield Problem(
@@ -162,7 +162,7 @@ def _bank(site: Site, bank: Bank) -> Iterator[tuple[Key, str]]:
     ):
         yield (
             ("nozzles_mm" if bank.nozzles_mm else "nozzle_count",),
-            f"puts a nozzle off the belt or on another. Keep them apart, from 0 to {site.belt.width_mm:g} mm.",
+            f"puts a nozzle off the belt or on another. Spread them from 0 to {site.belt.width_mm:g} mm.",
         )
     if (bank.pins is None) == (bank.first_register_output is None):
         yield (), "needs either pins or first_register_output. Give one."

@@ -37,7 +37,7 @@ class ValveLink:
             raise UserError("valves: the valve process ended or hangs. Start beltsort again.") from None
 
     def close(self) -> None:
-        """Leaves every output low. A Pi keeps the pins of a process that died, so a new one takes them over."""
+        """Leaves every output low. A Pi keeps a dead process's pins high, so a new one takes them over."""
         if not self._stop():
             counts = self.counts
             self._start()

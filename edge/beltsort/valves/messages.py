@@ -32,6 +32,9 @@ class ShotCounts:
     late: int = 0
     cancelled: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.fired} fired, {self.cut} cut, {self.late} late, {self.cancelled} cancelled"
+
 
 @dataclass(frozen=True)
 class Nozzle:

@@ -1,9 +1,10 @@
 """Nozzles to pins and shift registers, through gpiozero."""
 
 import contextlib
+import warnings
 from typing import Any
 
-from gpiozero import OutputDevice
+from gpiozero import Device, OutputDevice, SPIFixedRate, SPISoftwareFallback
 
 from beltsort.valves.messages import ValveSettings
 
@@ -26,8 +27,12 @@ class Outputs:
         if self._chain:
             enable = OutputDevice(self._chain.enable_pin, pin_factory=factory)
             self._devices.insert(0, enable)
-            self._spi = factory.spi(port=0, device=self._chain.chip_select)
-            with contextlib.suppress(AttributeError, OSError):  # bit-banged SPI has no rate
+            # gpiozero's SPI classes ignore the factory that made them, and would guess another.
+            Device.pin_factory = factory
+            # Its fall-back, bit-banged SPI, would delay every edge by milliseconds.
+            with warnings.catch_warnings(action="error", category=SPISoftwareFallback):
+                self._spi = factory.spi(port=0, device=self._chain.chip_select)
+            with contextlib.suppress(SPIFixedRate):
                 self._spi.rate = _SPI_HZ
             # Registers wake with random contents, so they are cleared before they are enabled.
             self._shift(frozenset())

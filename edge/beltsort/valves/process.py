@@ -45,7 +45,7 @@ def main(link: socket.socket) -> None:
             settings, RecordingFactory(settings.mock_log) if settings.mock_log else open_header()
         )
     except Exception as error:  # gpiozero, lgpio and spidev share no narrower base
-        hint = f"GPIO: cannot claim the outputs ({error}). Is another program using them?"
+        hint = f"GPIO: cannot claim the outputs ({error}). Check that SPI is enabled and the pins are free."
         link.send(pickle.dumps(error if isinstance(error, UserError) else UserError(hint)))
         return
     controller = ValveController(settings)

@@ -27,7 +27,7 @@ def valve_settings(site: Site, mock_log: Path | None = None) -> ValveSettings:
         air.late_mm,
         _ns(air.long_stop_s * 1000),
     )
-    chain = registers and RegisterChain(registers.count, registers.enable_pin, registers.chip_select)
+    chain = RegisterChain(**registers.model_dump()) if registers else None
     return ValveSettings(nozzles, limits, chain, mock_log)
 
 

@@ -35,7 +35,7 @@ def run(photos: Photos) -> list[Result]:
     )
     (literal_many_ms,) = race([partial(literal, many)], timed, 1)
     return [
-        Result("cells", few_ms, literal_ms, "ms", f"320x240, {len(few.cases)} cases, against the literal algorithm"),
+        Result("cells", few_ms, literal_ms, "ms", f"{len(few.cases)} cases, against the literal code"),
         Result(
             f"cells-{_MANY}", many_ms, literal_many_ms, "ms",
             f"{len(many.cases)} cases: {many_ms / few_ms:.1f} times our time for {len(few.cases)}",

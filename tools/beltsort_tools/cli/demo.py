@@ -60,7 +60,7 @@ def demo(
     require_writable(out / "belt.png")
     bundle = bundle or site_file.resolve(site.bundle, "bundle")
     with progress_bars() as progress:
-        material = prepare_material(site, photos, bundle and load_bundle(bundle), seed, progress)
+        material = prepare_material(site, photos, load_bundle(bundle) if bundle else None, seed, progress)
         grader = Grader(material.bundle, site.sorting.min_confidence)
         if config:
             site_file.require_grades(grader.grades)
@@ -126,6 +126,4 @@ def _print_summary(simulation: "Simulation") -> None:
         f"{percent(score.found_once / score.items)} found once, {percent(score.right_grade / score.items)} "
         f"graded right, {percent(score.right_outlet / score.items)} in the right outlet."
     )
-    print(
-        f"Shots: {shots.fired} fired, {shots.cut} cut by a limit, {shots.late} late, {shots.cancelled} cancelled."
-    )
+    print(f"Shots: {shots}.")

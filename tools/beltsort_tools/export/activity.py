@@ -41,10 +41,10 @@ def measure_activity(
                 np.array([values.min(axis=1), values.max(axis=1), values.mean(axis=1)])
             )
         for conv in mixing:
-            windows = sliding_window_view(tensors[conv.source][0], conv.weight.shape[2:], axis=(1, 2))
-            _, rows, columns = windows.shape[:3]
+            windows = sliding_window_view(tensors[conv.source][0], conv.weight.shape[1:])[0]
+            rows, columns = windows.shape[:2]
             places = np.divmod(random.permutation(rows * columns)[:_PATCHES_PER_PICTURE], columns)
-            patches[conv.name].append(windows.transpose(1, 2, 0, 3, 4)[places].reshape(len(places[0]), -1))
+            patches[conv.name].append(windows[places].reshape(len(places[0]), -1))
     channels = {}
     for name, summary in summaries.items():
         lows, highs, means = np.array(summary, np.float64).transpose(1, 0, 2)

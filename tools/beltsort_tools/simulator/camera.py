@@ -101,14 +101,16 @@ def _dirty_belt(columns: int, random: np.random.Generator) -> Picture:
     rows = _BELT_LOOP_MM
     level = (
         52
-        + 4 * smooth_noise(random, 1, columns, 30)
+        + 4 * smooth_noise(random, (1, columns), 30)
         + 2.5 * random.standard_normal((rows, columns), np.float32)
     )
-    level += 2.5 * smooth_noise(random, rows, columns, 7)
+    level += 2.5 * smooth_noise(random, (rows, columns), 7)
     dust = (
-        smooth_noise(random, rows, columns, 60) + 0.5 * smooth_noise(random, rows, columns, 12) - 0.6
+        smooth_noise(random, (rows, columns), 60) + 0.5 * smooth_noise(random, (rows, columns), 12) - 0.6
     ).clip(0, 1)
-    belt = level[..., None] * np.float32([1.04, 1, 0.97]) + dust[..., None] * np.float32([5, 9, 12])
+    belt = level[..., None] * np.array([1.04, 1, 0.97], np.float32) + dust[..., None] * np.array(
+        [5, 9, 12], np.float32
+    )
     for _ in range(rows * columns // 12_000):
         centre = (int(random.integers(columns)), int(random.integers(rows)))
         cv2.circle(belt, centre, int(random.integers(1, 4)), (random.uniform(80, 170),) * 3, -1)

@@ -19,12 +19,13 @@ def draw_item(random: Random) -> Sprite:
     length = int(random.uniform(MIN_ITEM_MM, MAX_ITEM_MM))
     canvas = np.zeros((max(int(length * random.uniform(0.45, 0.9)), _MIN_WIDTH_MM), length, 3), np.float32)
     mask = paint(canvas, random)
-    canvas *= 1 + 0.03 * smooth_noise(random, *mask.shape, 25)[..., None]
+    canvas *= 1 + 0.03 * smooth_noise(random, mask.shape, 25)[..., None]
     mass_g = cv2.countNonZero(mask) / 1e6 * random.uniform(*g_per_m2)
     return Sprite(grade, canvas.clip(0, 255).astype(np.uint8), mask, mass_g, random.uniform(*height_mm))
 
 
-def smooth_noise(random: Random, rows: int, columns: int, size_px: float) -> Array:
+def smooth_noise(random: Random, shape: tuple[int, ...], size_px: float) -> Array:
+    rows, columns = shape[:2]
     coarse = random.standard_normal((int(rows / size_px) + 2, int(columns / size_px) + 2), np.float32)
     return cv2.resize(coarse, (columns, rows), interpolation=cv2.INTER_CUBIC)
 
@@ -105,9 +106,7 @@ def _newsprint(canvas: Array, random: Random) -> Mask:
     _print(_patch(canvas, random, 0.2, 0.5)[:7], random, 40, 9, 4)
     for _ in range(random.integers(0, 3)):
         photo = _patch(canvas, random, 0.15, 0.35)
-        photo[:] = (
-            _colour(random, (0, 50), (110, 160)) + 20 * smooth_noise(random, *photo.shape[:2], 6)[..., None]
-        )
+        photo[:] = _colour(random, (0, 50), (110, 160)) + 20 * smooth_noise(random, photo.shape, 6)[..., None]
     return _sheet(canvas, random)
 
 
@@ -115,7 +114,7 @@ def _magazine(canvas: Array, random: Random) -> Mask:
     canvas[:] = _colour(random)
     for _ in range(random.integers(3, 7)):
         photo = _patch(canvas, random, 0.25, 0.7)
-        blend = (0.5 + 0.5 * smooth_noise(random, *photo.shape[:2], 12)).clip(0, 1)[..., None]
+        blend = (0.5 + 0.5 * smooth_noise(random, photo.shape, 12)).clip(0, 1)[..., None]
         photo[:] = _colour(random) * blend + _colour(random, (20, 200)) * (1 - blend)
     for _ in range(random.integers(1, 4)):
         _print(
@@ -147,7 +146,7 @@ def _metal(canvas: Array, random: Random) -> Mask:
         canvas[:, columns // 4 : -columns // 4] = _colour(random) * 0.6 + 50
         canvas *= 0.9 + 0.25 * np.cos(np.linspace(-3, 3, rows) + random.normal(0, 0.5))[:, None, None]
         canvas[:, 2:4] = canvas[:, -4:-2] = 235
-    creases = smooth_noise(random, rows, columns, random.uniform(4, 8))[..., None]
+    creases = smooth_noise(random, canvas.shape, random.uniform(4, 8))[..., None]
     canvas += 22 * creases + 70 * (creases > 1.1)
     return _fill(canvas, _oval(random, 24, 0.05, 4) if is_can else _oval(random, 16, 0.16))
 

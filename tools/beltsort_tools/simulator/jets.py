@@ -109,7 +109,7 @@ class Jets:
 
 
 def _push_map(mask: Mask) -> Array:
-    """The share of a jet's force that moves the item, for each place of the jet, with a jet's width of margin.
+    """The share of a jet's force that moves the item, by the jet's place, with a jet's width of margin.
 
     Air under the middle lifts an item. Towards the rim it only tips it, and spills past.
     """

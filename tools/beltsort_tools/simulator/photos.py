@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from beltsort.arrays import Mask
 from beltsort.graders.mass_table import MassTable
 from beltsort_tools.simulator.sprites import MAX_ITEM_MM, Sprite
 from beltsort_tools.training.lessons import Lesson
@@ -28,7 +29,7 @@ class PhotoSource:
         subject = lesson.load()
         scale = random.uniform(_MIN_PHOTO_MM, MAX_ITEM_MM) / max(subject.picture.shape)
         size = [max(round(side * scale), 1) for side in subject.picture.shape[1::-1]]
-        mask = np.ones(size[::-1], np.uint8)
+        mask: Mask = np.ones(size[::-1], np.uint8)
         if subject.mask is not None:
             mask = cv2.resize(subject.mask, size, interpolation=cv2.INTER_NEAREST)
         mass_g = cv2.countNonZero(mask) / 1e6 * min(MassTable({}).lookup(lesson.grade), _MOST_G_PER_M2)

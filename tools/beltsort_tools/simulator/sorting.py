@@ -17,7 +17,7 @@ from beltsort_tools.simulator.judge import Judge
 from beltsort_tools.simulator.line import Line
 
 LOOK_MS = (10.0, 25.0)
-"""What the simulated clock charges for a first and a later look. Fixed, so that a seed always gives one result."""
+"""What the simulated clock charges for a first and a later look. Fixed, so a seed has one result."""
 
 
 class Simulation:
@@ -72,4 +72,4 @@ class Simulation:
 
     def _next_look(self, start_ns: int) -> tuple[Job, int] | None:
         job = self._queue.next_job()
-        return job and (job, start_ns + round(self._look_ms[job.latest is not None] * 1e6))
+        return (job, start_ns + round(self._look_ms[job.latest is not None] * 1e6)) if job else None

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from beltsort.arrays import Mask, Picture
+from beltsort.arrays import Array, Mask, Picture
 
 MIN_ITEM_MM, MAX_ITEM_MM = 40, 150
 
@@ -25,7 +25,7 @@ class Sprite:
     def turned(self, degrees: float) -> "Sprite":
         rows, columns = self.mask.shape
         side = int(np.hypot(rows, columns)) + 2
-        matrix = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)
+        matrix: Array = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)
         matrix[:, 2] += (side - columns) / 2, (side - rows) / 2
         picture = cv2.warpAffine(
             self.picture, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE

@@ -23,7 +23,7 @@ class Placed:
     """The belt's travel when the leading edge reaches the scan line."""
     left_mm: int
     slip: tuple[float, float] = (0.0, 0.0)
-    """A rolling item falls behind, and strays to the right, by these shares of the travel past the scan line."""
+    """A rolling item falls behind, and strays right, by these shares of the travel past the scan line."""
 
     @property
     def footprint(self) -> Footprint:

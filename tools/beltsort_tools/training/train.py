@@ -12,9 +12,10 @@ from threadpoolctl import threadpool_limits
 from beltsort.arrays import Array
 from beltsort.graders.bundle import BACKBONE, IMAGENET_BACKBONE, MASS_MODEL, Bundle, head_name
 from beltsort.graders.cases import CaseBase
-from beltsort.graders.manifest import Fusion, Manifest, MassInputs
+from beltsort.graders.manifest import Familiarity, Fusion, Manifest, MassInputs
 from beltsort.graders.mass_table import MassTable
 from beltsort.graders.network import Backbone
+from beltsort.graders.onnx_session import open_session
 from beltsort.graders.verdict import softmax
 from beltsort.grades import GradeTree, is_kind_of
 from beltsort_tools.training import case_learning
@@ -28,7 +29,7 @@ LOOKS_PX = (96, 160)
 _FOLDS = 5
 _LOOK_AGAIN_BELOW = 0.9
 _MIN_CONFIDENCE = 0.5
-_UNFAMILIAR_SPREADS = 2.5
+_MIN_FAMILIARITY = -2.0
 _MIN_WEIGHED = 10
 
 
@@ -60,10 +61,16 @@ class _Evidence:
         return votes, heads
 
     def judge(self, rows: Array, votes: Array, heads: list[Head]) -> tuple[Array, Array]:
-        """Logits as lessons x graders x grades, the cases first, and each lesson's familiarity."""
+        """Logits as lessons x graders x grades, the cases first, and the heads' signs."""
         cases = self.strengths[rows * len(case_learning.LIGHTS)] @ votes
-        looks = [head.logits(self.embeddings[rows, look, 0]) for look, head in enumerate(heads)]
-        return np.stack([cases, *looks], axis=1), heads[0].familiarity(self.embeddings[rows, 0, 0])
+        outputs = [
+            open_session(head.to_onnx()).run(
+                None, {"embedding": self.embeddings[rows, look, 0].astype(np.float32)}
+            )
+            for look, head in enumerate(heads)
+        ]
+        logits, signs = zip(*outputs, strict=True)
+        return np.stack([cases, *logits], axis=1), np.stack(signs, axis=1)
 
 
 def train_bundle(lessons: Sequence[Lesson], progress: Progress = lambda *_: None) -> Trained:
@@ -88,10 +95,10 @@ def train_bundle(lessons: Sequence[Lesson], progress: Progress = lambda *_: None
             lambda n: evidence.fit(fitted_to[n]), len(fitted_to), "Fitting", progress
         )
 
-    logits, familiarity = evidence.judge(fitted_to[-1], votes, heads)
+    logits, signs = evidence.judge(fitted_to[-1], votes, heads)
     scored = np.zeros(len(lessons), bool)
     for (_, unseen), parts in zip(splits, partial, strict=True):
-        logits[unseen], familiarity[unseen] = evidence.judge(unseen, *parts)
+        logits[unseen], signs[unseen] = evidence.judge(unseen, *parts)
         scored[unseen] = True
     probabilities = np.zeros(labels.allowed.shape)
     for fold in np.unique(folds):
@@ -108,7 +115,9 @@ def train_bundle(lessons: Sequence[Lesson], progress: Progress = lambda *_: None
         fusion=_fit_fusion(logits[scored], labels.allowed[scored]),
         look_again_below=_LOOK_AGAIN_BELOW,
         min_confidence=_MIN_CONFIDENCE,
-        min_familiarity=_familiarity_limit(familiarity[scored]),
+        familiarity=[_usual(each) for each in signs.transpose(1, 0, 2)],
+        # A handful of items says too little to refuse any.
+        min_familiarity=_MIN_FAMILIARITY if scored.sum() >= 10 else -1e9,
         mass=mass_inputs,
     )
     files = {
@@ -143,22 +152,14 @@ def _fuse(fusion: Fusion, logits: Array) -> Array:
     return probabilities
 
 
-def _familiarity_limit(familiarity: Array) -> float:
-    """Below nearly every unseen item that was taught. A handful of items says too little to refuse any."""
-    if len(familiarity) < 10:
-        return -1.0
-    return round(
-        float(
-            min(familiarity.mean() - _UNFAMILIAR_SPREADS * familiarity.std(), np.quantile(familiarity, 0.01))
-        ),
-        4,
-    )
+def _usual(signs: Array) -> Familiarity:
+    return Familiarity(means=signs.mean(axis=0).tolist(), spreads=(signs.std(axis=0) + 1e-3).tolist())
 
 
 def _fit_mass(
     lessons: Sequence[Lesson], notes: Sequence[Notes], labels: Labels, probabilities: Array
 ) -> tuple[MassInputs | None, MassTable, dict[str, bytes]]:
-    """The BPNN learns from the grades as they are predicted for unseen items, which is what it gets on the belt."""
+    """The BPNN learns from the grades predicted for unseen items, which is what it gets on the belt."""
     weighed = [row for row, lesson in enumerate(lessons) if lesson.mass_g and notes[row].features]
     masses_g = np.array([lessons[row].mass_g for row in weighed])
     areas_m2 = np.array([notes[row].area_mm2 / 1e6 for row in weighed])

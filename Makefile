@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BELTSORT_DATA ?= ../shared/data
+export BELTSORT_DATA
+# On a Pi, picamera2 and lgpio come from apt and must be visible in the environment.
+VENV_FLAGS := $(if $(wildcard /usr/lib/python3/dist-packages/picamera2),--system-site-packages)
+
+.PHONY: setup demo test lint lock factory backbone
+setup: .venv/.runtime
+
+.venv/.runtime: pyproject.toml requirements/runtime.txt
+	$(PYTHON) -c 'import sys; sys.exit("beltsort needs Python 3.11 or later: try make PYTHON=python3.13" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	$(BIN)/pip install --quiet -r requirements/runtime.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m beltsort.loop.warm_up
+	touch $@
+
+.venv/.dev: .venv/.runtime requirements/dev.txt
+	$(BIN)/pip install --quiet -r requirements/dev.txt
+	touch $@
+
+demo: .venv/.runtime
+	$(BIN)/beltsort demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: .venv/.dev
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements/runtime.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
+		--extra dev --extra export -c requirements/runtime.txt -o requirements/dev.txt
+
+factory: .venv/.runtime
+	$(BIN)/beltsort train $(BELTSORT_DATA)/trashnet/train.csv --out models/factory.bundle
+
+# Bundles name this file by its hash: keep the released one for as long as they must open.
+backbone: .venv/.dev
+	$(BIN)/python -m beltsort_tools.export.imagenet $(BELTSORT_DATA)/trashnet/train.csv models/imagenet.onnx
