@@ -14,7 +14,7 @@ def normalise_grade(name: str) -> str:
     """One spelling for a name however it was typed. Raises ValueError for one that cannot be a grade."""
     levels = [" ".join(level.split()) for level in re.split(r"[/\\]", name)]
     grade = unicodedata.normalize("NFC", "/".join(levels)).lower()
-    if not all(levels):
+    if not all(levels) or any(unicodedata.category(letter) == "Cc" for letter in grade):
         raise ValueError(f"{name!r} is not a grade: give a name such as cardboard or paper/white")
     if grade == UNKNOWN:
         raise ValueError(f"{UNKNOWN!r} is the verdict for items that fit no grade: choose another name")

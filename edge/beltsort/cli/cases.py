@@ -75,6 +75,7 @@ def edit(
     if cases:
         edited = replace(edited, cases=read_cases(cases))
     if masses:
-        edited = replace(edited, masses=parse_mass_table(read_text(masses, MAX_TABLE_BYTES), str(masses)))
+        given = parse_mass_table(read_text(masses, MAX_TABLE_BYTES), str(masses))
+        edited = replace(edited, masses=edited.masses.changed_by(given, edited.grades, str(masses)))
     edited.save(out)
     print(f"Wrote {out}, with the grades {', '.join(edited.grades)}.")

@@ -1,5 +1,6 @@
 """The entry point. Commands import what they need when they run, so the light ones start fast."""
 
+import io
 import logging
 import os
 import sys
@@ -34,6 +35,8 @@ def main() -> None:
     # On small arrays, thread pools cost more than they give, and they spin on the valve process's core.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("beltsort").setLevel(logging.INFO)
     app = typer.Typer(

@@ -1,10 +1,11 @@
 """Mass per area for each grade: the estimate where nothing was weighed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from beltsort.errors import UserError
 from beltsort.files.tables import format_table, parse_table
-from beltsort.grades import lineage
+from beltsort.grades import is_kind_of, lineage
 
 _COLUMNS = ("grade", "g_per_m2")
 
@@ -23,6 +24,14 @@ class MassTable:
                 if name in table:
                     return table[name]
         return _OTHER_G_PER_M2
+
+    def changed_by(self, edits: "MassTable", grades: Sequence[str], source: str) -> "MassTable":
+        """An edit to a family applies to all its kinds. Grades that are not edited keep their value."""
+        for name in edits.g_per_m2:
+            if not any(is_kind_of(grade, name) for grade in grades):
+                raise UserError(f"{source}: the bundle has no grade {name!r}. Use {', '.join(grades)}.")
+        edited = {grade for grade in grades if edits.g_per_m2.keys() & lineage(grade)}
+        return MassTable({grade: (edits if grade in edited else self).lookup(grade) for grade in grades})
 
     def to_csv(self) -> str:
         return format_table(_COLUMNS, ((grade, round(value, 1)) for grade, value in self.g_per_m2.items()))

@@ -16,7 +16,7 @@ _NOTCH_SPAN = 0.2
 """How far along the outline a notch reaches, as a share of the square root of the blob's area."""
 _MIN_PART_SHARE = 0.1
 _MIN_CUT_SCORE = 0.35
-_TANGLED_SCORE, _TANGLED_SOLIDITY = 0.04, 0.85
+_TANGLED_DEPTH, _TANGLED_SCORE, _TANGLED_SOLIDITY = 0.09, 0.04, 0.88
 _MOST_NOTCHES = 6
 _MOST_CUTS = 8
 
@@ -41,11 +41,9 @@ def split_blob(blob: Blob, levels: Array, min_cells: float, cuts_left: int = _MO
     cuts = [_try_cut(outline, pair, colours, smallest) for pair in combinations(notches, 2)]
     score, side = max(cuts, key=lambda cut: cut[0])
     if score < _MIN_CUT_SCORE or not cuts_left:
-        return [
-            blob.part(
-                blob.mask, tangled=bool(score > _TANGLED_SCORE) and _solidity(outline) < _TANGLED_SOLIDITY
-            )
-        ]
+        deep_notches = sum(np.hypot(*notch.inward) > _TANGLED_DEPTH * blob.area**0.5 for notch in notches)
+        tangled = deep_notches >= 2 and score > _TANGLED_SCORE and _solidity(outline) < _TANGLED_SOLIDITY
+        return [blob.part(blob.mask, bool(tangled))]
     first = cv2.fillPoly(np.zeros_like(blob.mask), [side], (1,)) & blob.mask
     parts = [blob.part(_largest(mask)) for mask in (first, blob.mask - first) if mask.any()]
     return [item for part in parts for item in split_blob(part, levels, min_cells, cuts_left - 1)]

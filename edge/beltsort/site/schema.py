@@ -14,7 +14,7 @@ NETWORK_ALLOWANCE_S = 0.03
 
 
 def _fold(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    return " ".join(value.lower().split()) if isinstance(value, str) else value
 
 
 Folded = BeforeValidator(_fold)
