@@ -34,7 +34,7 @@ def test_the_factory_bundle_grades_photos_that_it_never_saw(beltsort, data, meth
         if s.grade != "paper"
     ]
     assert np.subtract(*np.mean(exact, axis=0)) == pytest.approx(0, abs=0.07), "confidence is calibrated"
-    assert all(record["mass_g"] > 0 and record["mass_source"] == "table, size assumed" for record in records)
+    assert all(record["mass_g"] > 0 and record["mass_source"] == "guess, size assumed" for record in records)
 
 
 def test_mass_comes_from_the_network_where_items_were_weighed(drawn_grader):
@@ -117,7 +117,7 @@ def with_manifest(**changes):
     ("change", "cause"),
     [
         (with_manifest(format=99), "newer beltsort"),
-        (with_manifest(backbone_sha256="0" * 64), "backbone that is not installed"),
+        (with_manifest(backbones={"colour": "0" * 64}), "backbone that is not installed"),
         (with_manifest(looks_px=[64] * 4), "do not fit the looks"),
         (with_manifest(grades=["a", "b"]), "models do not run"),
         (lambda files: {**files, "manifest.json": "[1"}, "manifest is damaged"),

@@ -143,7 +143,8 @@ def test_enrolment_measures_the_region_and_drops_a_repeat(beltsort, tmp_path):
         return beltsort("enrol", "p.png", "--grade", grade, "--region", region, "--cases", cases, **expect)
 
     assert "Added case 1" in enrol("Red", "0,0,20,20").out
-    assert "case 1 (red) already matches" in enrol("pink", "2,2,5,5").out
+    assert "Not added: case 1 (red)" in enrol("red", "2,2,5,5").out
+    assert "case 1 (red) already matches" in enrol("pink", "2,2,5,5", fails=True).err
     assert "not inside" in enrol("red", "30,0,20,20", fails=True).err
     assert cases.read_text("utf-8-sig").splitlines()[2:] == [
         "old;black;0;0;0;0;0;0",

@@ -17,9 +17,10 @@ def enrol(
     region: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A plain part. Default: all.")] = None,
 ) -> None:
     """Add a case made from a region of a picture."""
-    from beltsort.cells.features import measure_region
+    from beltsort.cells.features import measure_cells, measure_region
     from beltsort.files.pictures import read_picture
-    from beltsort.graders.cases import Case, enrol_case
+    from beltsort.graders.cases import Case, CaseBase, enrol_case
+    from beltsort.graders.votes import MIN_RULE_SHARE
     from beltsort.grades import normalise_grade
 
     pixels = read_picture(picture)[0]
@@ -34,10 +35,17 @@ def enrol(
     except ValueError as error:
         raise UserError(f"--grade: {error}.") from None
     row, earlier = enrol_case(cases, case)
+    if earlier and earlier.grade != case.grade:
+        raise UserError(f"{cases}: case {row} ({earlier.grade}) already matches this region. Choose another.")
     if earlier:
         print(f"Not added: case {row} ({earlier.grade}) already matches this region.")
     else:
         print(f"Added case {row} ({case.grade}) to {cases}.")
+    matched = CaseBase([case]).index.match(measure_cells(pixels)) == 0
+    if (share := matched.sum() / max(matched.size, 1)) < MIN_RULE_SHARE:
+        print(
+            f"It matches only {share:.1%} of this picture: too little to decide. Enrol more regions."
+        )
 
 
 def unpack(

@@ -67,7 +67,7 @@ def _by_grader(bundle: "Bundle", method: str) -> _Classifier:
     def classify_one(subject: "Subject") -> tuple[dict[str, object], str]:
         verdict = grader.grade(subject, Method(method))
         record = {**verdict_record(verdict), "accepted": verdict.accepted, "accepted_as": verdict.grade}
-        record["grade"] = record.pop("guess")
+        record["grade"] = verdict.guess
         return record, describe_verdict(verdict)
 
     return classify_one

@@ -31,7 +31,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Find and grade the items in stills of a belt."""
-    from beltsort.files.pictures import list_pictures, read_picture, write_picture
+    from beltsort.files.pictures import list_pictures, read_picture
     from beltsort.graders.bundle import load_bundle
     from beltsort.graders.subject import Subject
     from beltsort.graders.verdict import Grader
@@ -70,7 +70,7 @@ def inspect(
         for index, item in enumerate(
             find_in_still(still, belt, scale, min_item_mm or _MIN_ITEM_SHARE * max(size) * scale)
         ):
-            verdict = grader.grade(Subject(item.picture, item.mask, item.mm_per_px))
+            verdict = grader.grade(subject := Subject(item.picture, item.mask, item.mm_per_px))
             flags = {"tangled": item.tangled, "cut_by_edge": item.cut_by_edge}
             if as_json:
                 print_json({"file": str(name), "box": item.box, **verdict_record(verdict), **flags})
@@ -78,6 +78,6 @@ def inspect(
                 notes = "".join(f", {flag.replace('_', ' ')}" for flag, raised in flags.items() if raised)
                 print(f"{name} at {','.join(map(str, item.box))}: {describe_verdict(verdict)}{notes}")
             if save:
-                write_picture(save / name.with_name(f"{name.stem}-{index}.png"), item.picture, item.mask)
+                subject.write(save / name.with_name(f"{name.stem}-{index}.png"))
     if errors:
         raise UserError("\n".join(errors.values()))

@@ -29,13 +29,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def verdict_record(verdict: "Verdict") -> dict[str, object]:
-    names = ("grade", "guess", "confidence", "mass_g", "mass_source", "decided_by")
+    names = ("grade", "guess", "confidence", "mass_g", "mass_source", "decided_by", "unknown_because")
     return {name: getattr(verdict, name) for name in names}
 
 
 def describe_verdict(verdict: "Verdict") -> str:
     guess = "" if verdict.grade == verdict.guess else f", perhaps {verdict.guess}"
-    return f"{verdict.grade}{guess} ({verdict.confidence:.0%}), about {verdict.mass_g:.1f} g"
+    reason = f": {verdict.unknown_because}" if verdict.unknown_because else ""
+    return f"{verdict.grade}{reason}{guess} ({verdict.confidence:.0%}), about {verdict.mass_g:.1f} g"
 
 
 def print_decision(decision: "Decision", as_json: bool) -> None:

@@ -29,13 +29,13 @@ def replay(
     min_item_mm: Annotated[
         float | None, within(1, 1000, "Smaller is dirt. Default: 4% of the width.")
     ] = None,
+    depth: Annotated[Path | None, typer.Option(help="A depth recording of the same view.")] = None,
     bundle: BundlePath = None,
     picture: Annotated[Path | None, typer.Option(help="Write the stitched belt to this PNG.")] = None,
     save: SaveFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """List the items in a video of a belt."""
-    from beltsort.files.pictures import write_picture
     from beltsort.graders.bundle import load_bundle
     from beltsort.graders.verdict import Grader
     from beltsort.loop.annotate import Annotation
@@ -46,12 +46,12 @@ def replay(
     if picture:
         require_writable(picture)
     width_mm = belt_width_mm or _ASSUMED_WIDTH_MM
-    footage = Clip(clip, None if belt is None else parse_box(belt, "--belt"))
+    footage = Clip(clip, None if belt is None else parse_box(belt, "--belt"), depth)
     survey = survey_clip(footage, direction, width_mm)
     _log.info("The belt runs %s.", survey.view.direction)
     if not belt_width_mm:
         _log.info("Sizes and masses assume that it is %g mm wide: see --belt-width-mm.", width_mm)
-    player = Replay(footage, survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
+    player = Replay(survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
     annotation = Annotation(player.sorter.lookout, length_px=6000)
     count, fault = 0, None
     for decisions in player.run():
@@ -60,11 +60,7 @@ def replay(
             count += 1
             print_decision(decision, as_json)
             if save:
-                write_picture(
-                    save / f"{clip.stem}-{decision.item_id:05}.png",
-                    decision.subject.picture,
-                    decision.subject.mask,
-                )
+                decision.subject.write(save / f"{clip.stem}-{decision.item_id:05}.png")
         if fault != (fault := player.sorter.fault) and fault:
             _log.warning("At %.1f s, %s", player.time_ns / 1e9, fault)
     if picture:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from beltsort.cli.options import AsJson
-from beltsort.cli.output import print_decision, print_json, print_table
+from beltsort.cli.output import print_decision, print_json, print_table, require_writable
 
 
 def run(
@@ -21,6 +21,8 @@ def run(
     from beltsort.loop.appliance import run_appliance
     from beltsort.site.load import load_site
 
+    if mock_pins:
+        require_writable(mock_pins)
     run_appliance(load_site(config), mock_pins, partial(print_decision, as_json=as_json))
 
 

@@ -9,6 +9,9 @@ from beltsort.files.tables import MAX_TABLE_BYTES, Row, Table, parse_table
 from beltsort.files.text import read_text
 from beltsort.grades import normalise_grade
 
+MISSING_HEIGHT = 65535
+"""The level of a pixel that the depth camera could not measure."""
+SAVED_MM_PER_LEVEL = 0.1
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
@@ -21,6 +24,8 @@ class Sample:
     item: str | None = None
     mass_g: float | None = None
     mm_per_px: float | None = None
+    depth: Path | None = None
+    depth_mm_per_level: float = 1.0
 
 
 def read_samples(path: Path) -> list[Sample]:
@@ -31,7 +36,7 @@ def read_samples(path: Path) -> list[Sample]:
         table = parse_table(read_text(path, MAX_TABLE_BYTES), str(path), ["file"])
         samples = [_sample_in_table(row, table, path.parent) for row in table.rows]
     else:
-        samples = [Sample(path, str(path))]
+        samples = [_loose_sample(path, None)]
     if not samples:
         raise UserError(f"{path}: holds no pictures. Give JPEG, PNG, TIFF, BMP or WebP files.")
     return samples
@@ -55,19 +60,38 @@ def _sample_in_folder(picture: Path, root: Path) -> Sample:
         grade = normalise_grade("/".join(picture.parent.relative_to(root).parts))
     except ValueError:
         grade = None
-    return Sample(picture, str(picture), grade)
+    return _loose_sample(picture, grade)
+
+
+def _loose_sample(picture: Path, grade: str | None) -> Sample:
+    depth = saved_depth_of(picture)
+    return Sample(
+        picture,
+        str(picture),
+        grade,
+        depth=depth if depth.is_file() else None,
+        depth_mm_per_level=SAVED_MM_PER_LEVEL,
+    )
+
+
+def saved_depth_of(picture: Path) -> Path:
+    """A hidden folder keeps height pictures from being read as items."""
+    return picture.parent / ".depth" / picture.name
 
 
 def _sample_in_table(row: Row, table: Table, folder: Path) -> Sample:
-    name = table.text(row, "file")
-    path = folder / name.replace("\\", "/")
-    if not path.is_file():
-        raise table.error(row, "file", f"{path} does not exist. Paths start at the CSV's folder")
+    def existing(column: str) -> Path:
+        if not (path := folder / table.text(row, column).replace("\\", "/")).is_file():
+            raise table.error(row, column, f"{path} does not exist. Paths start at the CSV's folder")
+        return path
+
     return Sample(
-        path=path,
-        name=name,
+        path=existing("file"),
+        name=row.cells["file"],
         grade=table.grade(row) if row.cells.get("grade") else None,
-        item=row.cells.get("item") or None,
+        item=row.cells.get("item", "").lower() or None,
         mass_g=table.positive(row, "mass_g"),
         mm_per_px=table.positive(row, "mm_per_px"),
+        depth=existing("depth") if row.cells.get("depth") else None,
+        depth_mm_per_level=table.positive(row, "depth_mm_per_level") or 1.0,
     )

@@ -1,23 +1,48 @@
 """Picture files, upright and in 8 bits."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.PngImagePlugin import PngInfo
 
-from beltsort.arrays import Mask, Picture
+from beltsort.arrays import Array, Mask, Picture
 from beltsort.errors import UserError
 from beltsort.files.text import write_atomically
 
 PICTURE_SUFFIXES = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_SCALE_KEY = "beltsort mm_per_px"
 MAX_PICTURE_PIXELS = 80_000_000
 
 
 def read_picture(path: Path) -> tuple[Picture, Mask | None]:
     """The picture, and the item's mask if the file has transparent parts."""
+    return read_scaled_picture(path)[:2]
+
+
+def read_scaled_picture(path: Path) -> tuple[Picture, Mask | None, float | None]:
+    """The same, and the millimetres per pixel of a picture that beltsort saved."""
+    image = _decode(path)
+    scale = str(image.info.get(_SCALE_KEY, ""))
+    return *_to_arrays(image, path), float(scale) if re.fullmatch(r"\d{1,3}\.\d+", scale) else None
+
+
+def read_levels(path: Path) -> Array:
+    """A 16-bit grey picture as it is, such as heights or distances."""
+    if not (image := _decode(path)).mode.startswith("I"):
+        raise UserError(f"{path}: is not 16-bit grey, as depth must be. Save it as a 16-bit grey PNG.")
+    return np.asarray(image, np.uint16)
+
+
+def write_levels(path: Path, levels: Array) -> None:
+    write_atomically(path, cv2.imencode(".png", levels.astype(np.uint16))[1].tobytes())
+
+
+def _decode(path: Path) -> Image.Image:
     try:
         file = path.open("rb")
     except OSError as error:
@@ -34,13 +59,13 @@ def read_picture(path: Path) -> tuple[Picture, Mask | None]:
             ImageOps.exif_transpose(image, in_place=True)
         except UnidentifiedImageError:
             raise UserError(
-                f"{path}: is not a picture, or its start is damaged. Use JPEG, PNG, TIFF, BMP or WebP."
+                f"{path}: is not a picture, or its start is damaged. Use JPEG, PNG or TIFF of 8 or 16 bits."
             ) from None
         except Image.DecompressionBombError:
             raise UserError(f"{path}: has over {MAX_PICTURE_PIXELS:,} pixels. Scale it down.") from None
         except (OSError, SyntaxError, ValueError) as error:
             raise UserError(f"{path}: the picture is cut off or damaged ({error}). Copy it again.") from None
-    return _to_arrays(image, path)
+    return image
 
 
 def _to_arrays(image: Image.Image, path: Path) -> tuple[Picture, Mask | None]:
@@ -58,13 +83,17 @@ def _to_arrays(image: Image.Image, path: Path) -> tuple[Picture, Mask | None]:
     return cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGR), None if mask.all() else mask
 
 
-def write_picture(path: Path, picture: Picture, mask: Mask | None = None) -> None:
+def write_picture(
+    path: Path, picture: Picture, mask: Mask | None = None, mm_per_px: float | None = None
+) -> None:
     """Write a PNG, with the mask as alpha."""
     image = Image.fromarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
     if mask is not None:
         image.putalpha(Image.fromarray((mask > 0).astype(np.uint8) * np.uint8(255)))
-    output = io.BytesIO()
-    image.save(output, "PNG", compress_level=1)
+    output, notes = io.BytesIO(), PngInfo()
+    if mm_per_px:
+        notes.add_text(_SCALE_KEY, f"{mm_per_px:.6f}")
+    image.save(output, "PNG", compress_level=1, pnginfo=notes)
     write_atomically(path, output.getvalue())
 
 

@@ -22,8 +22,12 @@ MODELS = Path(str(resources.files("beltsort_models")))
 FACTORY_BUNDLE = MODELS / "factory.bundle"
 IMAGENET_BACKBONE = MODELS / "imagenet.onnx"
 MAX_BUNDLE_BYTES = 256_000_000
-BACKBONE, MASS_MODEL, CASES, MASSES = "backbone.onnx", "mass.onnx", "cases.csv", "masses.csv"
+MASS_MODEL, CASES, MASSES = "mass.onnx", "cases.csv", "masses.csv"
 _MANIFEST = "manifest.json"
+
+
+def backbone_name(kind: str) -> str:
+    return f"backbone-{kind}.onnx"
 
 
 def head_name(look: int) -> str:
@@ -52,8 +56,8 @@ class Bundle:
 
     def save(self, path: Path) -> None:
         files = {_MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.tables(), **self.parts}
-        if self.parts[BACKBONE] == IMAGENET_BACKBONE.read_bytes():
-            del files[BACKBONE]
+        installed = IMAGENET_BACKBONE.read_bytes()
+        files = {name: data for name, data in files.items() if data != installed}
         output = io.BytesIO()
         with zipfile.ZipFile(output, "w") as archive:
             for name, data in files.items():
@@ -80,10 +84,13 @@ def load_bundle(path: Path | None = None) -> Bundle:
     except (TypeError, ValueError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise UserError(f"{path}: its manifest is damaged ({cause}). Make it again with train.") from None
-    if BACKBONE not in parts:
-        parts[BACKBONE] = IMAGENET_BACKBONE.read_bytes()
-    if hashlib.sha256(parts[BACKBONE]).hexdigest() != manifest.backbone_sha256:
-        raise UserError(f"{path}: was fitted to a backbone that is not installed. Make it again with train.")
+    for kind, sha256 in manifest.backbones.items():
+        if backbone_name(kind) not in parts:
+            parts[backbone_name(kind)] = IMAGENET_BACKBONE.read_bytes()
+        if hashlib.sha256(parts[backbone_name(kind)]).hexdigest() != sha256:
+            raise UserError(
+                f"{path}: was fitted to a backbone that is not installed. Make it again with train."
+            )
     cases = parse_cases(tables[CASES], f"{path}: {CASES}")
     return Bundle(manifest, cases, parse_mass_table(tables[MASSES], f"{path}: {MASSES}"), parts, str(path))
 

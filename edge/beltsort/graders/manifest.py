@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from beltsort.arrays import Array
+from beltsort.graders.subject import Input
 
 BUNDLE_FORMAT = 1
 MAX_GRADES = 200
@@ -41,14 +42,13 @@ class Familiarity(_Record):
 class MassInputs(_Record):
     features: list[str]
     """The BPNN reads these, then the predicted probability of each grade."""
-    grades: list[str]
-    """The grades that it saw weighed."""
 
 
 class Manifest(_Record):
     format: Literal[1] = 1
     grades: list[str] = Field(min_length=1, max_length=MAX_GRADES)
-    backbone_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    backbones: dict[Input, str] = Field(min_length=1)
+    """The SHA-256 of the backbone for each kind of input."""
     looks_px: list[_LookSize] = Field(min_length=1, max_length=4)
     fusion: Fusion
     look_again_below: float
@@ -56,6 +56,10 @@ class Manifest(_Record):
     familiarity: list[Familiarity]
     min_familiarity: float
     mass: MassInputs | None = None
+
+    @property
+    def needs_depth(self) -> bool:
+        return "depth" in self.backbones
 
     @model_validator(mode="after")
     def _weights_fit_the_looks(self) -> Self:

@@ -17,14 +17,25 @@ class MassEstimator:
 
     def estimate(self, subject: Subject, grade: str, probabilities: Array) -> tuple[float, str]:
         """Grams, and their source. `probabilities` are per taught grade."""
-        if self._inputs and self._bpnn and grade in self._inputs.grades and subject.mm_per_px:
-            features = [subject.features[name] for name in self._inputs.features]
-            inputs = np.array([[*features, *probabilities]], np.float32)
-            return float(self._bpnn.run(None, {"features": inputs})[0][0, 0]), "network"
+        inputs = self._inputs
+        # A person's own figure in the table replaces the network's.
+        weighed = self._table.lookup(grade).source == "weighed"
+        if (
+            inputs
+            and self._bpnn
+            and weighed
+            and subject.mm_per_px
+            and subject.features.keys() >= {*inputs.features}
+        ):
+            values = np.array(
+                [[*(subject.features[name] for name in inputs.features), *probabilities]], np.float32
+            )
+            return float(self._bpnn.run(None, {"features": values})[0][0, 0]), "network"
         return mass_from_table(self._table, subject, grade)
 
 
 def mass_from_table(table: MassTable, subject: Subject, grade: str) -> tuple[float, str]:
-    return table.lookup(
-        grade
-    ) * subject.area_mm2 / 1e6, "table" if subject.mm_per_px else "table, size assumed"
+    entry = table.lookup(grade)
+    return entry.g_per_m2 * subject.area_mm2 / 1e6, entry.source + (
+        "" if subject.mm_per_px else ", size assumed"
+    )

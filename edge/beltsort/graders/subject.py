@@ -1,18 +1,23 @@
 """An item as the graders see it. Training and the belt both prepare pictures here, so they cannot differ."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 
 from beltsort.arrays import Array, Mask, Picture
 from beltsort.cells.features import CELL_PX, Cells, measure_cells
-from beltsort.files.datasets import Sample
-from beltsort.files.pictures import read_picture
+from beltsort.files.datasets import MISSING_HEIGHT, SAVED_MM_PER_LEVEL, Sample, saved_depth_of
+from beltsort.files.pictures import read_levels, read_scaled_picture, write_levels, write_picture
+from beltsort.graders.relief import find_region, height_features, mend_heights, relief_picture, sturdy_features
 
+Input: TypeAlias = Literal["colour", "depth"]
+
+FLAT_FEATURES = ("area_mm2", "length_mm", "width_mm", "fill")
 BACKDROP_LEVEL = 115
 """The grey that replaces the belt: the backbone's own zero."""
 ASSUMED_PICTURE_LENGTH_MM = 250.0
@@ -25,10 +30,37 @@ class Subject:
     mask: Mask | None = None
     """None when the whole picture is the item."""
     mm_per_px: float | None = None
+    heights_mm: Array | None = None
+    """Above the belt, for each pixel of the picture. NaN where missing."""
 
     @classmethod
     def read(cls, sample: Sample) -> "Subject":
-        return cls(*read_picture(sample.path), sample.mm_per_px)
+        picture, mask, saved_scale = read_scaled_picture(sample.path)
+        mm_per_px = sample.mm_per_px or saved_scale
+        if sample.depth is None:
+            return cls(picture, mask, mm_per_px)
+        levels = cv2.resize(read_levels(sample.depth), picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        heights_mm = np.where(levels == MISSING_HEIGHT, np.nan, levels * sample.depth_mm_per_level).astype(
+            np.float32
+        )
+        return cls(picture, find_region(heights_mm) if mask is None else mask, mm_per_px, heights_mm)
+
+    def write(self, path: Path) -> Path | None:
+        """Save it as a data set's picture. Gives the path of its height picture, if it has one."""
+        write_picture(path, self.picture, self.mask, self.mm_per_px)
+        if self.heights_mm is None:
+            return None
+        levels = np.rint(self.heights_mm / SAVED_MM_PER_LEVEL).clip(0, MISSING_HEIGHT - 1)
+        write_levels(depth := saved_depth_of(path), np.nan_to_num(levels, nan=MISSING_HEIGHT))
+        return depth
+
+    @cached_property
+    def relief(self) -> Array | None:
+        """The item's own heights, mended. None if there are too few."""
+        return None if self.heights_mm is None else mend_heights(self.heights_mm, self._solid_mask)
+
+    def looks(self, size_px: int, inputs: Sequence[Input]) -> list[Picture]:
+        return [(self if kind == "colour" else self._as_relief).look(size_px) for kind in inputs]
 
     def look(self, size_px: int) -> Picture:
         """The network's input: the item's tightest rectangle, long side across, stretched to a square."""
@@ -59,6 +91,12 @@ class Subject:
         return Cells(modes, energies)
 
     @property
+    def is_blank(self) -> bool:
+        """No real item is free of all texture and noise. This is a dead or blinded camera, or no photo."""
+        step = max(self.picture.shape) // 64 + 1
+        return float(cv2.meanStdDev(self.picture[::step, ::step])[1].max()) < 0.5
+
+    @property
     def area_mm2(self) -> float:
         return self._area_px * self._scale**2
 
@@ -66,12 +104,21 @@ class Subject:
     def features(self) -> dict[str, float]:
         """What mass is estimated from."""
         width_px, length_px = sorted(self._rectangle[1])
-        return {
-            "log_area_mm2": math.log(self.area_mm2),
-            "log_length_mm": math.log(length_px * self._scale),
-            "log_width_mm": math.log(width_px * self._scale),
-            "fill": self._area_px / (length_px * width_px),
-        }
+        sizes = (self.area_mm2, length_px * self._scale, width_px * self._scale)
+        flat = dict(zip(FLAT_FEATURES, (*sizes, self._area_px / (length_px * width_px)), strict=True))
+        if self.relief is None:
+            return flat
+        relief = (self.relief, self._solid_mask, self._scale)
+        return flat | sturdy_features(*relief) | height_features(*relief)
+
+    @property
+    def _solid_mask(self) -> Mask:
+        return np.ones(self.picture.shape[:2], np.uint8) if self.mask is None else self.mask
+
+    @cached_property
+    def _as_relief(self) -> "Subject":
+        assert self.relief is not None
+        return Subject(relief_picture(self.relief, self._scale), self.mask)
 
     @property
     def _scale(self) -> float:

@@ -37,6 +37,7 @@ class Verdict:
     looks: int
     familiarity: float | None
     probabilities: dict[str, float]
+    unknown_because: str | None
 
     @property
     def accepted(self) -> bool:
@@ -55,11 +56,12 @@ class Grader:
         self._voter = Voter(bundle.cases, manifest.grades)
         self._tree = GradeTree(self._voter.grades)
         self.grades = self._voter.grades
+        self.needs_depth = manifest.needs_depth
         try:
             self._network = Network(bundle)
             self._mass = MassEstimator(bundle)
             # A first run finds a broken model now, and takes the start-up cost away from the first item.
-            blank = Subject(np.zeros((9, 9, 3), np.uint8), mm_per_px=1.0)
+            blank = Subject(np.zeros((9, 9, 3), np.uint8), None, 1.0, np.ones((9, 9), np.float32))
             looks = [self._network.look_at(blank, look) for look in range(len(manifest.looks_px))]
             self._decide(blank, self._voter.vote(blank.cells), looks, Method.FUSED)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -74,6 +76,9 @@ class Grader:
 
     def deliberate(self, subject: Subject, method: Method = Method.FUSED) -> Iterator[Verdict]:
         """A verdict after each look, for as long as the item stays doubtful and the caller has time."""
+        if not self._network.can_see(subject):
+            yield self.grade(subject, Method.CASES)
+            return
         ballot = self._voter.vote(subject.cells) if method is Method.FUSED else None
         opinions = []
         for look in range(len(self._manifest.looks_px)):
@@ -85,7 +90,7 @@ class Grader:
     def would_look_again(self, verdict: Verdict) -> bool:
         manifest = self._manifest
         doubtful = verdict.confidence < manifest.look_again_below or not verdict.accepted
-        return doubtful and verdict.looks < len(manifest.looks_px)
+        return doubtful and 0 < verdict.looks < len(manifest.looks_px)
 
     def _decide(
         self, subject: Subject, ballot: Ballot | None, opinions: Sequence[Opinion], method: Method
@@ -103,8 +108,9 @@ class Grader:
             familiar = opinions[-1].familiarity >= self._manifest.min_familiarity
         else:
             familiar = ballot is not None and ballot.matched_share >= _MIN_MATCHED_SHARE
+        familiar = (familiar and not subject.is_blank) or ruled > 0.5
         path = self._tree.likeliest(probabilities)
-        sure = [name for name, share in path if share >= self._min_confidence and (familiar or ruled > 0.5)]
+        sure = [name for name, share in path if share >= self._min_confidence and familiar]
         guess, confidence = path[-1]
         return Verdict(
             sure[-1] if sure else UNKNOWN,
@@ -115,4 +121,5 @@ class Grader:
             len(opinions),
             opinions[-1].familiarity if opinions else None,
             dict(zip(self.grades, probabilities.tolist(), strict=True)),
+            None if sure else "unsure" if familiar else "unlike anything taught",
         )

@@ -15,7 +15,7 @@ from beltsort.graders.case_index import CaseIndex
 from beltsort.graders.cases import Case, CaseBase
 
 VOTES_PER_LOGIT = 100
-_MIN_RULE_SHARE = 0.02
+MIN_RULE_SHARE = 0.02
 _RULE_SHARPNESS = 4
 
 
@@ -60,7 +60,7 @@ class Voter:
             claims = np.maximum(
                 claims, np.bincount(self._rule_grades, ruled * self._rule_is_new, len(claims))
             )
-            claims = (claims / max(fitted.max(initial=0), _MIN_RULE_SHARE * cell_count)) ** _RULE_SHARPNESS
+            claims = (claims / max(fitted.max(initial=0), MIN_RULE_SHARE * cell_count)) ** _RULE_SHARPNESS
         return Ballot(
             vote_strengths(fitted, cell_count) @ self._votes,
             claims / (1 + claims.sum()),

@@ -44,26 +44,30 @@ class BeltModel:
         brighter = np.maximum((stack - levels).mean(axis=1, keepdims=True), 0)
         # The tolerated excess is wider than `near`, so that rough dirt widens the spread.
         tolerated = (brighter > 0) & (brighter <= 20 + slack)
-        spread = np.sqrt(cv2.blur(_mean_where(brighter**2, tolerated)[0], (3, 9)))
+        spread = np.sqrt(np.maximum(cv2.blur(_mean_where(brighter**2, tolerated)[0], (3, 9)), 0))
         self._levels = np.ascontiguousarray(np.maximum(levels, 2), np.float32)
         # The edge of a rail or a stripe wanders by a cell as the frame shakes and the belt tracks.
         edges = cv2.morphologyEx(levels.mean(axis=0), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        self._spread = np.maximum(np.nan_to_num(spread), edges / _SPREADS).astype(np.float32)
-        self._gain: Array = np.ones(3, np.float32)
+        self._spread = np.maximum(spread, edges / _SPREADS).astype(np.float32)
+        self._gain: Array | None = None
         self._lane_gains = np.ones((3, stack.shape[3]), np.float32)
 
     def follow(self, levels: Array, view_row: float) -> Array:
         """The contrast of each cell of the next strip. The model drifts with the strip's belt cells."""
         rows = (round(view_row / CELL_PX) + np.arange(levels.shape[1])).clip(0, len(self._spread) - 1)
         belt = self._levels[:, rows] * self._lane_gains[:, None]
-        contrast, self._gain = _compare(levels, np.ascontiguousarray(belt), self._spread[rows], self._gain)
+        gain = _overall_gain(levels, belt) if self._gain is None else self._gain
+        contrast, self._gain = _compare(levels, np.ascontiguousarray(belt), self._spread[rows], gain)
         _drift(levels, belt, contrast, self._gain, self._lane_gains)
         return contrast
 
     def compare_still(self, levels: Array) -> Array:
         """The contrast of each cell of a whole view, whose light owes nothing to the view before."""
-        gain = np.median(levels / self._levels, axis=(1, 2)).astype(np.float32)
-        return _compare(levels, self._levels, self._spread, gain)[0]
+        return _compare(levels, self._levels, self._spread, _overall_gain(levels, self._levels))[0]
+
+
+def _overall_gain(levels: Array, belt: Array) -> Array:
+    return np.asarray(np.median(np.maximum(levels, 1) / belt, axis=(1, 2)), np.float32)
 
 
 def _mean_where(stack: Array, chosen: Array) -> Array:

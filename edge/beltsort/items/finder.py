@@ -7,13 +7,14 @@ import numpy as np
 
 from beltsort.arrays import Array
 from beltsort.cells.features import CELL_PX
-from beltsort.items.belt_model import BeltModel, cell_levels
+from beltsort.items.belt_model import CLEAR, BeltModel, cell_levels
 from beltsort.items.blobs import JOIN_CELLS, Blob, find_blobs, is_item, without_seams
 from beltsort.items.item import Footprint, Sighting
 from beltsort.items.split import split_blob
 from beltsort.scan.scanner import Strip
 
 _SEAM_MM = 36.0
+_RAISED_MM = 8.0
 _STRETCH_MM = 30.0
 """A long item is passed on in stretches of at least this length."""
 
@@ -46,11 +47,14 @@ class ItemFinder:
     def sees_endless_item(self) -> bool:
         return any(self._is_endless(each) for each in self._long_items)
 
-    def add(self, strip: Strip, decide_after_mm: float) -> list[Sighting]:
+    def add(self, strip: Strip, decide_after_mm: float, heights_mm: Array | None = None) -> list[Sighting]:
         """Items that this strip ends, and those that reach `decide_after_mm` past the scan line."""
         sightings = self.flush() if strip.blind_rows else []
         levels = cell_levels(strip.picture)
         contrast = self._belt.follow(levels, strip.view_row)
+        if heights_mm is not None:
+            # Height finds what colour cannot: a black item on a black belt.
+            contrast[heights_mm[1::CELL_PX, 1::CELL_PX] > _RAISED_MM] = CLEAR
         if len(self._contrast):
             contrast = np.concatenate([self._contrast, contrast])
             levels = np.concatenate([self._levels, levels], axis=1)

@@ -17,10 +17,12 @@ from beltsort.graders.verdict import Grader
 from beltsort.loop.lookout import Lookout, site_view
 from beltsort.loop.sorter import Banks, Decision, Sorter
 from beltsort.loop.warm_up import warm_up
+from beltsort.motion import STANDSTILL_MM_PER_S, Motion
 from beltsort.odometer.base import Odometer
 from beltsort.odometer.encoder import EncoderOdometer
 from beltsort.odometer.fixed import FixedSpeedOdometer
 from beltsort.odometer.picture import PictureOdometer
+from beltsort.sensors.depth import DepthCamera, DepthRecording, OakCamera
 from beltsort.sensors.frames import Camera, CameraError
 from beltsort.sensors.inputs import Contact, Encoder
 from beltsort.sensors.pi_camera import PiCamera
@@ -38,8 +40,9 @@ def load_site_grader(site_file: SiteFile) -> Grader:
     """The site's grader, once it is known to have every routed grade."""
     site = site_file.site
     site_file.resolve(site.camera.file, "camera", "file")
+    site_file.resolve(site.depth.folder if site.depth else None, "depth", "folder")
     grader = Grader(load_bundle(site_file.resolve(site.bundle, "bundle")), site.sorting.min_confidence)
-    site_file.require_grades(grader.grades)
+    site_file.require_fit(grader.grades, grader.needs_depth)
     return grader
 
 
@@ -53,13 +56,14 @@ def run_appliance(site_file: SiteFile, mock_log: Path | None, report: Callable[[
     warm_up()
     with ExitStack() as parts:
         camera = parts.enter_context(closing(_open_camera(site_file)))
+        depth = _open_depth(site_file, parts)
         odometer = _open_odometer(site, mock_log is not None, parts)
         queue = LookQueue(grader)
         parts.enter_context(queue.in_background())
         valves = ValveLink(valve_settings(site, mock_log))
         parts.callback(lambda: _log.info("Stopped. Shots: %s.", valves.counts))
         parts.callback(valves.close)
-        sorter = Sorter(Lookout.for_site(site, odometer), queue, Banks(site, grader.grades, valves))
+        sorter = Sorter(Lookout.for_site(site, odometer, depth), queue, Banks(site, grader.grades, valves))
         gc.freeze()
         state = ""
         while not stopping.is_set() and (frame := camera.read()):
@@ -71,13 +75,15 @@ def run_appliance(site_file: SiteFile, mock_log: Path | None, report: Callable[[
             sorter.see(frame)
             for decision in sorter.act(time.monotonic_ns()):
                 report(decision)
-            if state != (state := _describe(sorter)):
+            if state != (state := _describe(sorter, odometer.motion(frame.time_ns))):
                 _log.log(logging.ERROR if sorter.fault else logging.INFO, "%s", state)
 
 
-def _describe(sorter: Sorter) -> str:
+def _describe(sorter: Sorter, motion: Motion) -> str:
     if sorter.fault:
         return f"Fault, valves closed: {sorter.fault}"
+    if motion.measured and motion.speed_mm_per_s < -STANDSTILL_MM_PER_S:
+        return "The belt runs backwards. If it does not, correct camera.direction or swap pin_a and pin_b."
     return "Learning the belt, which must be running." if sorter.lookout.is_learning else "Sorting."
 
 
@@ -86,6 +92,13 @@ def _open_camera(site_file: SiteFile) -> Camera:
     if video := site_file.resolve(settings.file, "camera", "file"):
         return VideoCamera(video)
     return PiCamera(settings) if settings.kind == "pi" else UsbCamera(settings)
+
+
+def _open_depth(site_file: SiteFile, parts: ExitStack) -> DepthCamera | None:
+    if (settings := site_file.site.depth) is None:
+        return None
+    folder = site_file.resolve(settings.folder, "depth", "folder")
+    return DepthRecording(folder) if folder else parts.enter_context(closing(OakCamera(settings)))
 
 
 def _open_odometer(site: Site, mock: bool, parts: ExitStack) -> Odometer:

@@ -1,11 +1,14 @@
 """The belt in a video file, cut out and held still."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from beltsort.errors import UserError
+from beltsort.scan.heights import HeightScanner
 from beltsort.scan.steady import Steadier
+from beltsort.scan.view import BeltView
+from beltsort.sensors.depth import DepthRecording
 from beltsort.sensors.frames import Frame
 from beltsort.sensors.video import read_video
 from beltsort.site.geometry import MIN_VIEW_PX, Box, fits_in
@@ -16,6 +19,22 @@ class Clip:
     path: Path
     box: Box | None = None
     """None if the whole picture is belt."""
+    depth: Path | None = None
+    """A depth recording that shows the same view, at any resolution."""
+
+    def heights(self, view: BeltView, history_mm: float) -> HeightScanner | None:
+        if self.depth is None:
+            return None
+        recording = DepthRecording(self.depth)
+        height, width = next(read_video(self.path)).picture.shape[:2]
+        scale = recording.width_px / width
+        if abs(recording.height_px - height * scale) > 2:
+            raise UserError(
+                f"{self.depth}: has other proportions than the video. Record depth aligned to colour."
+            )
+        x, y, columns, rows = (int(side * scale) for side in self._checked_box(width, height))
+        own_view = replace(view, box=(x, y, columns, rows), camera_mm_per_px=view.camera_mm_per_px / scale)
+        return HeightScanner(recording, own_view, view.width_px, 0, history_mm)
 
     def frames(self, min_gap_ns: int = 0) -> Iterator[Frame]:
         steadier = None

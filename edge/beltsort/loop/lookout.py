@@ -10,10 +10,12 @@ from beltsort.items.belt_model import BeltModel, cell_levels
 from beltsort.items.finder import ItemFinder
 from beltsort.items.item import Footprint, Sighting, pixel_mask
 from beltsort.odometer.base import Odometer
+from beltsort.scan.heights import HeightScanner
 from beltsort.scan.scanner import Scanner, Strip
 from beltsort.scan.view import BeltView
+from beltsort.sensors.depth import DepthCamera
 from beltsort.sensors.frames import Frame
-from beltsort.site.schema import Site
+from beltsort.site.schema import Sensor, Site
 
 LEARNING_MM = 2000.0
 """The belt that passes unsorted at the start, while its look is learned."""
@@ -30,11 +32,17 @@ class ItemSizes:
 
 class Lookout:
     def __init__(
-        self, view: BeltView, odometer: Odometer, sizes: ItemSizes, belt: BeltModel | None = None
+        self,
+        view: BeltView,
+        odometer: Odometer,
+        sizes: ItemSizes,
+        belt: BeltModel | None = None,
+        heights: HeightScanner | None = None,
     ) -> None:
         self.view = view
         self.odometer = odometer
         self._sizes = sizes
+        self._heights = heights
         self._scanner = Scanner(view, CELL_PX, math.ceil(sizes.max_mm / view.mm_per_px))
         self._finder = self._finder_for(belt) if belt else None
         self._views: list[Array] = []
@@ -45,13 +53,15 @@ class Lookout:
         self.blind_mm = 0.0
 
     @classmethod
-    def for_site(cls, site: Site, odometer: Odometer) -> "Lookout":
+    def for_site(cls, site: Site, odometer: Odometer, depth: DepthCamera | None = None) -> "Lookout":
         decide_after_mm = min(site.sorting.max_item_mm / 2, *map(site.decide_after_mm, site.banks))
-        return cls(
-            site_view(site),
-            odometer,
-            ItemSizes(site.sorting.min_item_mm, site.sorting.max_item_mm, decide_after_mm),
-        )
+        sizes = ItemSizes(site.sorting.min_item_mm, site.sorting.max_item_mm, decide_after_mm)
+        view, heights = site_view(site), None
+        if site.depth and depth:
+            heights = HeightScanner(
+                depth, site_view(site, site.depth), view.width_px, site.depth.upstream_mm, sizes.max_mm
+            )
+        return cls(view, odometer, sizes, heights=heights)
 
     @property
     def is_learning(self) -> bool:
@@ -67,6 +77,8 @@ class Lookout:
 
     def see(self, frame: Frame) -> list[Sighting]:
         position_mm = self.odometer.locate(frame)
+        if self._heights:
+            self._heights.advance(frame.time_ns, self.odometer.motion(frame.time_ns))
         if self._finder is None:
             self._learn(frame, position_mm)
             return []
@@ -85,14 +97,17 @@ class Lookout:
     def subject(self, footprint: Footprint) -> Subject:
         mask, mm_per_px = pixel_mask(footprint.cells), self.view.mm_per_px
         corner = round(footprint.lead_mm / mm_per_px), round(footprint.left_mm / mm_per_px)
-        return Subject(self._scanner.picture(*corner, *mask.shape), mask, mm_per_px)
+        heights_mm = self._heights.raster.read(*corner, *mask.shape) if self._heights else None
+        return Subject(self._scanner.picture(*corner, *mask.shape), mask, mm_per_px, heights_mm)
 
     def _find(self, finder: ItemFinder, strip: Strip | None) -> list[Sighting]:
         self.strip = strip
         if strip is None:
             return []
         self.blind_mm += strip.blind_rows * self.view.mm_per_px
-        return finder.add(strip, self._sizes.decide_after_mm)
+        rows, columns = strip.picture.shape[:2]
+        heights_mm = self._heights.raster.read(strip.first_row, 0, rows, columns) if self._heights else None
+        return finder.add(strip, self._sizes.decide_after_mm, heights_mm)
 
     def _learn(self, frame: Frame, position_mm: float) -> None:
         """Only a moving belt is learned, so that an item that lies in view is not taken for belt."""
@@ -106,5 +121,6 @@ class Lookout:
         return ItemFinder(belt, self.view.mm_per_px, self._sizes.min_mm, self._sizes.max_mm)
 
 
-def site_view(site: Site) -> BeltView:
-    return BeltView(site.camera.box, site.camera.direction, site.camera_mm_per_px, site.belt.scan_mm_per_px)
+def site_view(site: Site, sensor: Sensor | None = None) -> BeltView:
+    sensor = sensor or site.camera
+    return BeltView(sensor.box, sensor.direction, site.mm_per_px_of(sensor), site.belt.scan_mm_per_px)

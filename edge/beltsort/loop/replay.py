@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from beltsort.graders.look_queue import LookQueue
 from beltsort.graders.verdict import Grader
-from beltsort.loop.clip import Clip
 from beltsort.loop.lookout import ItemSizes, Lookout
 from beltsort.loop.sorter import Decision, Sorter
 from beltsort.loop.survey import Survey
@@ -15,15 +14,14 @@ _LONGEST_ITEM_VIEWS = 8
 
 
 class Replay:
-    def __init__(self, clip: Clip, survey: Survey, grader: Grader, min_item_mm: float) -> None:
-        self._clip = clip
+    def __init__(self, survey: Survey, grader: Grader, min_item_mm: float) -> None:
+        self._clip = clip = survey.clip
         view = survey.view
         longest_mm = _LONGEST_ITEM_VIEWS * max(view.length_px, view.width_px) * view.mm_per_px
         sizes = ItemSizes(min_item_mm, longest_mm, decide_after_mm=longest_mm + 10 * view.mm_per_px)
         self._queue = LookQueue(grader)
-        self.sorter = Sorter(
-            Lookout(view, PictureOdometer(view, survey.static), sizes, survey.belt), self._queue
-        )
+        odometer, heights = PictureOdometer(view, survey.static), clip.heights(view, longest_mm)
+        self.sorter = Sorter(Lookout(view, odometer, sizes, survey.belt, heights), self._queue)
         self.time_ns = 0
 
     def run(self) -> Iterator[list[Decision]]:

@@ -1,7 +1,7 @@
 """A first pass over a clip, in place of a site file: which way the belt runs and what it looks like."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import cv2
@@ -27,6 +27,7 @@ _MOST_VIEW_ROWS = 1600
 
 @dataclass(frozen=True)
 class Survey:
+    clip: Clip
     view: BeltView
     belt: BeltModel
     static: Array
@@ -35,6 +36,8 @@ class Survey:
 
 def survey_clip(clip: Clip, direction: Direction | None, belt_width_mm: float) -> Survey:
     box, pairs = _sample_pairs(clip)
+    if clip.box is None and (inner := _inside_padding(box, pairs)):
+        box, pairs = _sample_pairs(clip := replace(clip, box=inner))
     if not (direction := direction or _find_direction(pairs)):
         raise UserError(
             f"{clip.path}: nothing is seen to travel through the picture. "
@@ -46,7 +49,7 @@ def survey_clip(clip: Clip, direction: Direction | None, belt_width_mm: float) -
     view = BeltView(box, direction, camera_mm_per_px, mm_per_px)
     samples = [cv2.resize(sample, box[2:]) for _, sample in pairs]
     static = np.median([detail_of(view, sample)[0] for sample in samples], axis=0)
-    return Survey(view, BeltModel([cell_levels(view.whole(sample)) for sample in samples]), static)
+    return Survey(clip, view, BeltModel([cell_levels(view.whole(sample)) for sample in samples]), static)
 
 
 def _sample_pairs(clip: Clip) -> tuple[Box, list[tuple[Picture, Picture]]]:
@@ -64,6 +67,21 @@ def _sample_pairs(clip: Clip) -> tuple[Box, list[tuple[Picture, Picture]]]:
                     pairs, stride = pairs[::2], stride * 2
                 previous = sample
     return (0, 0, first.shape[1], first.shape[0]), pairs
+
+
+def _inside_padding(box: Box, pairs: list[tuple[Picture, Picture]]) -> Box | None:
+    """The real picture, if a video editor put plain bars around it. They do not follow the belt's light."""
+    restless = np.mean([cv2.absdiff(*pair).max(axis=2) > 1 for pair in pairs], axis=0) > 0.25
+    x, y, width, height = cv2.boundingRect(cv2.medianBlur(restless.astype(np.uint8), 5))
+    bars = np.ones(restless.shape, bool)
+    bars[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4] = False
+    if min(width, height) < 2 * MIN_VIEW_PX or bars.mean() < 0.05 or pairs[0][0][bars].std(axis=0).max() > 2:
+        return None
+    # On a spotless drawn belt only the items' edges change, and the belt is no bar.
+    if restless[y : y + height, x : x + width].mean() < 0.5:
+        return None
+    scale = box[2] / restless.shape[1]
+    return round((x + 2) * scale), round((y + 2) * scale), int((width - 4) * scale), int((height - 4) * scale)
 
 
 def _sample(picture: Picture) -> Picture:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltsort.arrays import Picture
+from beltsort.scan.raster import Raster
 from beltsort.scan.view import BeltView
 from beltsort.sensors.frames import Frame
 
@@ -31,7 +32,7 @@ class Scanner:
         """Strips start and end on a multiple of `row_multiple`. The raster keeps `history_px` rows."""
         self._view = view
         self._multiple = row_multiple
-        self._raster = np.zeros((history_px + 2 * view.length_px, view.width_px, 3), np.uint8)
+        self._raster = Raster(history_px + 2 * view.length_px, np.zeros((view.width_px, 3), np.uint8))
         self._frames: deque[tuple[float, Picture]] = deque(maxlen=_KEPT_FRAMES)
         self._head: int | None = None
 
@@ -50,7 +51,7 @@ class Scanner:
         if end <= first:
             return None
         picture = view.cut(frame.picture, first - top, 0, end - first, view.width_px)
-        self._raster[np.arange(first, end) % len(self._raster)] = picture
+        self._raster.write(first, picture)
         self._head = end
         if not self._frames or position_px - self._frames[-1][0] >= view.length_px / _KEPT_FRAMES:
             self._frames.append((position_px, frame.picture))
@@ -63,9 +64,4 @@ class Scanner:
         position_px, picture = min(self._frames, key=lambda kept: abs(kept[0] - middle))
         if abs(position_px - middle) + rows / 2 <= view.length_px / 3:
             return view.cut(picture, first_row - position_px + view.scan_line_px, left_px, rows, columns)
-        return self.raster(first_row, left_px, rows, columns)
-
-    def raster(self, first_row: int, left_px: int, rows: int, columns: int) -> Picture:
-        return self._raster[
-            np.arange(first_row, first_row + rows) % len(self._raster), left_px : left_px + columns
-        ]
+        return self._raster.read(first_row, left_px, rows, columns)

@@ -18,8 +18,9 @@ class Routes:
         )
         self._by_grade = {UNKNOWN: self._unknown}
         for family in {name for grade in grades for name in lineage(grade)}:
-            # "Some kind of paper" is enough only if all kinds go the same way.
-            outlets = {self.outlet_of_grade(grade) for grade in grades if is_kind_of(grade, family)}
+            # "Some kind of paper" is enough only if all kinds go the same way, or paper is a grade itself.
+            kinds = [family] if family in grades else [grade for grade in grades if is_kind_of(grade, family)]
+            outlets = set(map(self.outlet_of_grade, kinds))
             self._by_grade[family] = outlets.pop() if len(outlets) == 1 else self._unknown
 
     def outlet_of_verdict(self, grade: str, tangled: bool) -> int:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from beltsort.grades import is_kind_of
 from beltsort.site.geometry import MIN_VIEW_PX, fits_in
-from beltsort.site.schema import Bank, Site
+from beltsort.site.schema import Bank, Sensor, Site
 
 Key: TypeAlias = tuple[str | int, ...]
 
@@ -42,7 +42,11 @@ def check_site(site: Site) -> list[Problem]:
     return problems
 
 
-def check_routes(site: Site, grades: Sequence[str]) -> Iterator[Problem]:
+def check_bundle(site: Site, grades: Sequence[str], needs_depth: bool = False) -> Iterator[Problem]:
+    if needs_depth and not site.depth:
+        yield Problem(
+            ("bundle",), "was taught with depth. Add a [depth] section, or train with --inputs colour."
+        )
     for index, bank in enumerate(site.banks):
         for key, names in (("eject", bank.eject), ("eject_all_but", bank.eject_all_but)):
             for name in names or []:
@@ -61,15 +65,23 @@ def _camera(site: Site) -> Iterator[Problem]:
         yield Problem(
             ("camera", "exposure_us"), f"is longer than a frame. Use {1e6 // camera.fps:.0f} or less."
         )
-    if not fits_in(camera.box, camera.width_px, camera.height_px):
+    yield from _view(site, "camera", camera, camera.fps)
+    if depth := site.depth:
+        if (depth.kind == "recording") != (depth.folder is not None):
+            yield Problem(("depth", "folder"), 'goes with kind = "recording". Give both or neither.')
+        yield from _view(site, "depth", depth, depth.fps)
+
+
+def _view(site: Site, section: str, sensor: Sensor, fps: float) -> Iterator[Problem]:
+    key, needed_mm = (section, "belt_box_px"), max(3000 * site.belt.max_speed_m_per_s / fps, _MIN_VIEW_MM)
+    if not fits_in(sensor.box, sensor.width_px, sensor.height_px):
         yield Problem(
-            ("camera", "belt_box_px"),
-            f"must be x, y, width, height inside the picture, {MIN_VIEW_PX} px or more each way. Correct it.",
+            key, f"must be x, y, width, height inside the picture, {MIN_VIEW_PX} px or more. Correct it."
         )
-    elif site.view_length_mm < (needed := max(3000 * site.belt.max_speed_m_per_s / camera.fps, _MIN_VIEW_MM)):
+    elif site.view_length_mm(sensor) < needed_mm:
         yield Problem(
-            ("camera", "belt_box_px"),
-            f"shows {site.view_length_mm:.0f} mm of belt, and this speed needs {needed:.0f} mm. "
+            key,
+            f"shows {site.view_length_mm(sensor):.0f} mm of belt, and this speed needs {needed_mm:.0f} mm. "
             "Show more belt, raise fps or slow the belt.",
         )
 
@@ -128,7 +140,8 @@ def _pins(site: Site) -> Iterator[Problem]:
         if (key, pin) in outputs and pin not in _LOW_AT_BOOT:
             yield Problem(key, f"GPIO {pin} is high at boot, which would open a valve. {remedy}")
         elif pin in users:
-            yield Problem(key, f"GPIO {pin} is already used by {users[pin]}. {remedy}")
+            clash = "listed twice" if users[pin] == key_name(key) else f"already used by {users[pin]}"
+            yield Problem(key, f"GPIO {pin} is {clash}. {remedy}")
         users.setdefault(pin, key_name(key))
 
 

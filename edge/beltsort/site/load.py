@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from beltsort.errors import UserError
 from beltsort.files.text import read_text
 from beltsort.site import schema
-from beltsort.site.checks import Key, Problem, check_routes, check_site, key_name
+from beltsort.site.checks import Key, Problem, check_bundle, check_site, key_name
 from beltsort.site.schema import SITE_FORMAT, Site
 
 EXAMPLE_SITE = Path(__file__).with_name("example.toml")
@@ -21,6 +21,7 @@ MAX_SITE_BYTES = 32_000
 _MOST_PROBLEMS = 20
 _SECTIONS: dict[str, type[schema.Section]] = {
     "camera": schema.Camera,
+    "depth": schema.Depth,
     "belt": schema.Belt,
     "odometer": schema.Odometer,
     "sorting": schema.Sorting,
@@ -40,12 +41,12 @@ class SiteFile:
         """A file that the site names. Paths start at the site file's folder."""
         if named is None:
             return None
-        if not (path := self.path.parent / named).is_file():
+        if not (path := self.path.parent / named).exists():
             _refuse(self.path, self.text, [Problem(key, f"{path} does not exist. Correct the path.")])
         return path
 
-    def require_grades(self, grades: list[str]) -> None:
-        _refuse(self.path, self.text, check_routes(self.site, grades))
+    def require_fit(self, grades: list[str], needs_depth: bool) -> None:
+        _refuse(self.path, self.text, check_bundle(self.site, grades, needs_depth))
 
 
 def load_site(path: Path) -> SiteFile:

@@ -29,18 +29,11 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Camera(Section):
-    kind: Annotated[Literal["pi", "usb", "video"], Folded]
-    number: int = Field(0, ge=0, le=63)
-    file: File | None = None
+class Sensor(Section):
+    """Something that looks down on the belt."""
+
     width_px: int = Field(ge=64, le=4608)
     height_px: int = Field(ge=64, le=4608)
-    fps: float = Field(60, ge=25, le=240)
-    exposure_us: int = Field(500, ge=20, le=20_000)
-    gain: float = Field(2, ge=1, le=32)
-    red_gain: float = Field(2, gt=0, le=8)
-    blue_gain: float = Field(2, gt=0, le=8)
-    latency_ms: float = Field(30, ge=0, le=120)
     direction: Annotated[Direction, Folded]
     belt_box_px: Annotated[list[int], Field(min_length=4, max_length=4)] | None = None
 
@@ -48,6 +41,25 @@ class Camera(Section):
     def box(self) -> Box:
         x, y, width, height = self.belt_box_px or (0, 0, self.width_px, self.height_px)
         return x, y, width, height
+
+
+class Camera(Sensor):
+    kind: Annotated[Literal["pi", "usb", "video"], Folded]
+    number: int = Field(0, ge=0, le=63)
+    file: File | None = None
+    fps: float = Field(60, ge=25, le=240)
+    exposure_us: int = Field(500, ge=20, le=20_000)
+    gain: float = Field(2, ge=1, le=32)
+    red_gain: float = Field(2, gt=0, le=8)
+    blue_gain: float = Field(2, gt=0, le=8)
+    latency_ms: float = Field(30, ge=0, le=120)
+
+
+class Depth(Sensor):
+    kind: Annotated[Literal["oak", "recording"], Folded]
+    folder: File | None = None
+    fps: float = Field(30, ge=5, le=120)
+    upstream_mm: float = Field(0, ge=0, le=5000)
 
 
 class Belt(Section):
@@ -122,6 +134,7 @@ class Site(Section):
     format: int = Field(SITE_FORMAT, ge=1)
     bundle: File | None = None
     camera: Camera
+    depth: Depth | None = None
     belt: Belt
     odometer: Odometer
     sorting: Sorting = Sorting.model_validate({})
@@ -134,13 +147,11 @@ class Site(Section):
         """One for each bank, then the one at the belt's end."""
         return [*(bank.name for bank in self.banks), self.sorting.rest_outlet]
 
-    @property
-    def camera_mm_per_px(self) -> float:
-        return self.belt.width_mm / along_and_across(self.camera.box, self.camera.direction)[1]
+    def mm_per_px_of(self, sensor: Sensor) -> float:
+        return self.belt.width_mm / along_and_across(sensor.box, sensor.direction)[1]
 
-    @property
-    def view_length_mm(self) -> float:
-        return along_and_across(self.camera.box, self.camera.direction)[0] * self.camera_mm_per_px
+    def view_length_mm(self, sensor: Sensor) -> float:
+        return along_and_across(sensor.box, sensor.direction)[0] * self.mm_per_px_of(sensor)
 
     def last_call_mm(self, bank: Bank, speed_mm_per_s: float) -> float:
         """How far past the scan line an item may be when its shot is queued, even if frames are then lost."""

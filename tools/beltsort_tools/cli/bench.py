@@ -14,6 +14,7 @@ from beltsort.cli.output import print_json, print_table
 
 class Benchmark(StrEnum):
     CELLS = "cells"
+    NETWORK = "network"
     FAILSAFE = "failsafe"
 
 

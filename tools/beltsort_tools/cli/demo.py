@@ -1,6 +1,6 @@
 """beltsort demo"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,6 +21,7 @@ def demo(
     rate: Annotated[float, within(10, 10_000, "Items a minute.")] = 1200,
     seed: Annotated[int, within(0, 2**63, "The same seed gives the same belt.")] = 0,
     photos: Annotated[Path | None, typer.Option(help="A data set whose photos become the items.")] = None,
+    scrap: Annotated[bool, typer.Option("--scrap", help="Sort metal scrap, with a depth camera.")] = False,
     bundle: BundlePath = None,
     config: Annotated[
         Path | None, typer.Option(help="A site file to simulate, in place of the example.")
@@ -43,14 +44,17 @@ def demo(
     from beltsort.graders.bundle import load_bundle
     from beltsort.graders.verdict import Grader
     from beltsort.loop.annotate import Annotation
-    from beltsort.site.checks import check_routes
-    from beltsort.site.load import EXAMPLE_SITE, load_site
-    from beltsort_tools.simulator.demo import lay_line, mark_air, prepare_material, routed_for
-    from beltsort_tools.simulator.jets import Mounting
+    from beltsort.site.checks import check_bundle
+    from beltsort.site.load import load_site
+    from beltsort_tools.simulator.demo import SCRAP, WASTE, lay_line, mark_air, prepare_material, routed_for
     from beltsort_tools.simulator.sorting import Simulation
     from beltsort_tools.simulator.stream import Stream
 
-    site_file = load_site(config or EXAMPLE_SITE)
+    if photos and scrap:
+        raise UserError("--photos and --scrap both choose the items. Drop one.")
+    scene = SCRAP if scrap else WASTE
+    mounting = replace(scene.mounting, extra_lag_ms=lag_error_ms, shift_mm=nozzle_error_mm)
+    site_file = load_site(config or scene.site_path)
     site = site_file.site
     if speed > site.belt.max_speed_m_per_s:
         raise UserError(
@@ -60,17 +64,17 @@ def demo(
     require_writable(out / "belt.png")
     bundle = bundle or site_file.resolve(site.bundle, "bundle")
     with progress_bars() as progress:
-        material = prepare_material(site, photos, load_bundle(bundle) if bundle else None, seed, progress)
+        material = prepare_material(
+            site, scene, photos, load_bundle(bundle) if bundle else None, seed, progress
+        )
         grader = Grader(material.bundle, site.sorting.min_confidence)
         if config:
-            site_file.require_grades(grader.grades)
-        elif any(check_routes(site, grader.grades)):
+            site_file.require_fit(grader.grades, grader.needs_depth)
+        elif any(check_bundle(site, grader.grades)):
             site = routed_for(site, grader.grades)
         stream = Stream(material.source, items, 60_000 * speed / rate, crowded, tall, rolling)
         line = lay_line(site, stream, 1000 * speed, seed)
-        simulation = Simulation(
-            line, grader, np.random.default_rng(seed), Mounting(lag_error_ms, nozzle_error_mm)
-        )
+        simulation = Simulation(line, grader, np.random.default_rng(seed), mounting)
         annotation, score = Annotation(simulation.sorter.lookout), simulation.judge.score
         for decisions in simulation.run():
             annotation.add(decisions)

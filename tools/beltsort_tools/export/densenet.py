@@ -10,6 +10,7 @@ from beltsort.arrays import Array
 
 IMAGENET_MODEL = "timm/densenet121.ra_in1k"
 BLOCK_LAYERS = (6, 12, 24, 16)
+GROWTH = 32
 MEAN_RGB = np.array([0.485, 0.456, 0.406], np.float32) * 255
 SPREAD_RGB = np.array([0.229, 0.224, 0.225], np.float32) * 255
 INPUT = "normalised"
@@ -53,6 +54,41 @@ def imagenet_weights() -> Weights:
     from safetensors.numpy import load_file
 
     return load_file(hf_hub_download(IMAGENET_MODEL, "model.safetensors"))
+
+
+def untrained_weights() -> Weights:
+    """Random weights of the right shapes."""
+    random = np.random.default_rng(0)
+    weights: dict[str, Array] = {}
+
+    def add(norm: str, channels: int, conv: str = "", shape: tuple[int, ...] = ()) -> None:
+        ones = np.ones(channels, np.float32)
+        values: dict[str, Array] = {
+            "weight": ones,
+            "running_var": ones,
+            "bias": ones / 10,
+            "running_mean": ones * 0,
+        }
+        weights.update({f"features.{norm}.{name}": value for name, value in values.items()})
+        if conv:
+            weights[f"features.{conv}.weight"] = random.normal(0, np.prod(shape[1:]) ** -0.5, shape)
+
+    add("norm0", channels := 64, "conv0", (64, 3, 7, 7))
+    for block, layer_count in enumerate(BLOCK_LAYERS, 1):
+        for layer in (f"denseblock{block}.denselayer{index + 1}" for index in range(layer_count)):
+            add(f"{layer}.norm1", channels, f"{layer}.conv1", (4 * GROWTH, channels, 1, 1))
+            add(f"{layer}.norm2", 4 * GROWTH, f"{layer}.conv2", (GROWTH, 4 * GROWTH, 3, 3))
+            channels += GROWTH
+        if block < len(BLOCK_LAYERS):
+            add(
+                f"transition{block}.norm",
+                channels,
+                f"transition{block}.conv",
+                (channels // 2, channels, 1, 1),
+            )
+            channels //= 2
+    add("norm5", channels)
+    return weights
 
 
 def densenet_steps(weights: Weights) -> list[Step]:

@@ -19,6 +19,7 @@ from beltsort_tools.export.graph import Graph
 
 MAX_WEIGHT = 64
 """x86 without VNNI adds two byte products in 16 bits: 2 x 255 x 64 is the most that cannot saturate."""
+RANGE_PICTURES = 250
 _HEADROOM = 1.1
 _ONE, _ZERO = np.float32(1), np.uint8(0)
 

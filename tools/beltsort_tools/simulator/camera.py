@@ -22,7 +22,7 @@ class SimulatedCamera:
     def __init__(self, site: Site, random: np.random.Generator) -> None:
         self._settings = site.camera
         self._random = random
-        self._rows, self._columns = round(site.view_length_mm), round(site.belt.width_mm)
+        self._rows, self._columns = round(site.view_length_mm(site.camera)), round(site.belt.width_mm)
         belt = _dirty_belt(self._columns, random)
         self._belt = np.concatenate([belt, belt[: self._rows]])
         along, across = np.meshgrid(
@@ -67,17 +67,16 @@ class SimulatedCamera:
             round(self._columns / 2 + (left_mm - self._columns / 2) * zoom),
         )
         shadow_mm = round(1 + item.sprite.height_mm / 4)
-        if shadow := _overlap(scene, mask, top + shadow_mm, left + shadow_mm):
+        if shadow := overlap(scene, mask, top + shadow_mm, left + shadow_mm):
             ground = scene[shadow[0]]
             cv2.copyTo(cv2.convertScaleAbs(ground, alpha=0.6), mask[shadow[1]], ground)
-        if body := _overlap(scene, mask, top, left):
+        if body := overlap(scene, mask, top, left):
             cv2.copyTo(picture[body[1]], mask[body[1]], scene[body[0]])
 
     def _to_sensor(self, scene: Picture) -> Picture:
         settings = self._settings
         x, y, width, height = settings.box
-        if settings.direction in _TURNS:
-            scene = cv2.rotate(scene, _TURNS[settings.direction])
+        scene = facing(scene, settings.direction)
         if scene.shape[:2] != (height, width):
             scene = cv2.resize(scene, (width, height))
         first = self._random.integers(64)
@@ -86,7 +85,12 @@ class SimulatedCamera:
         return cv2.copyMakeBorder(scene, y, below, x, right, cv2.BORDER_CONSTANT, value=(150, 145, 140))
 
 
-def _overlap(
+def facing(scene: Array, direction: str) -> Array:
+    """Turn a scene in which the belt runs up."""
+    return cv2.rotate(scene, _TURNS[direction]) if direction in _TURNS else scene
+
+
+def overlap(
     scene: Array, mask: Mask, top: int, left: int
 ) -> tuple[tuple[slice, slice], tuple[slice, slice]] | None:
     """The part of the scene, and of the mask, where the two meet."""

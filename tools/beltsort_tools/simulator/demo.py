@@ -1,24 +1,29 @@
 """The demo's belt: what is on it, what the sorter is taught, and the picture that it leaves."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from beltsort.errors import UserError
 from beltsort.graders.bundle import Bundle, load_bundle
 from beltsort.grades import is_kind_of, most_specific
 from beltsort.loop.annotate import AirMark, Annotation
 from beltsort.loop.lookout import LEARNING_MM
+from beltsort.site.load import EXAMPLE_SITE
 from beltsort.site.schema import Site
 from beltsort_tools.simulator.drawing import draw_item
 from beltsort_tools.simulator.drive import Drive, wandering
-from beltsort_tools.simulator.line import Line
+from beltsort_tools.simulator.jets import Mounting
+from beltsort_tools.simulator.line import Line, sight_mm
 from beltsort_tools.simulator.photos import PhotoSource
+from beltsort_tools.simulator.scrap import draw_scrap
 from beltsort_tools.simulator.sorting import Simulation
 from beltsort_tools.simulator.sprites import SpriteSource
 from beltsort_tools.simulator.stream import Stream
 from beltsort_tools.simulator.teaching import lessons_from
-from beltsort_tools.training.lessons import assign_folds, read_lessons
+from beltsort_tools.training.lessons import Lesson, assign_folds, read_lessons
 from beltsort_tools.training.study import Progress
 from beltsort_tools.training.train import train_bundle
 
@@ -27,25 +32,43 @@ _TEACHING_SPACING_MM = 55
 _SORTING, _TEACHING = 0, 1
 
 
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    source: SpriteSource
+    site_path: Path
+    mounting: Mounting
+
+
+WASTE = Scene("drawn items", draw_item, EXAMPLE_SITE, Mounting())
+SCRAP = Scene(
+    "drawn scrap", draw_scrap, Path(__file__).with_name("scrap_site.toml"), Mounting(jet_force_n=20)
+)
+
+
 def lay_line(site: Site, stream: Stream, speed_mm_per_s: float, seed: int, purpose: int = _SORTING) -> Line:
     """Each purpose has its own random numbers, so the items that are taught are never sorted."""
     drive_random, item_random, camera_random = np.random.default_rng([seed, purpose]).spawn(3)
     steady = site.odometer.kind == "fixed"
     drive = Drive([(0, speed_mm_per_s)] if steady else wandering(speed_mm_per_s, drive_random))
-    items = stream.lay(
-        site.belt.width_mm, LEARNING_MM + site.view_length_mm + speed_mm_per_s / 3, item_random
-    )
+    items = stream.lay(site.belt.width_mm, LEARNING_MM + sight_mm(site) + speed_mm_per_s / 3, item_random)
     return Line(site, drive, items, camera_random)
 
 
-def teach(site: Site, source: SpriteSource, count: int, seed: int, progress: Progress) -> Bundle:
+def show_items(
+    site: Site, source: SpriteSource, count: int, seed: int, progress: Progress
+) -> Iterator[Lesson]:
     speed_mm_per_s = 1000 * (site.odometer.speed_m_per_s or site.belt.max_speed_m_per_s * 0.7)
     line = lay_line(site, Stream(source, count, _TEACHING_SPACING_MM), speed_mm_per_s, seed, _TEACHING)
-    lessons = []
-    for lesson in lessons_from(line):
-        lessons.append(lesson)
-        progress("Showing items to teach", len(lessons), count)
-    progress("Showing items to teach", count, count)
+    for done, lesson in enumerate(lessons_from(line)):
+        progress("Showing items", done, count)
+        yield lesson
+    progress("Showing items", count, count)
+
+
+def teach(site: Site, source: SpriteSource, count: int, seed: int, progress: Progress) -> Bundle:
+    if not (lessons := list(show_items(site, source, count, seed, progress))):
+        raise UserError("No item was found on the simulated belt. Lower the site's min_item_mm.")
     return train_bundle(lessons, progress).bundle
 
 
@@ -57,13 +80,13 @@ class Material:
 
 
 def prepare_material(
-    site: Site, photos: Path | None, bundle: Bundle | None, seed: int, progress: Progress
+    site: Site, scene: Scene, photos: Path | None, bundle: Bundle | None, seed: int, progress: Progress
 ) -> Material:
     if photos is None:
         if bundle:
-            return Material(draw_item, bundle, "drawn items")
-        taught = teach(site, draw_item, TAUGHT_ITEMS, seed, progress)
-        return Material(draw_item, taught, f"drawn items, taught on {TAUGHT_ITEMS} others")
+            return Material(scene.source, bundle, scene.name)
+        taught = teach(site, scene.source, TAUGHT_ITEMS, seed, progress)
+        return Material(scene.source, taught, f"{scene.name}, taught on {TAUGHT_ITEMS} others")
     lessons = read_lessons(photos)
     grades = [lesson.grade for lesson in lessons]
     chosen = bundle or load_bundle()

@@ -13,7 +13,6 @@ from beltsort_tools.simulator.drive import Drive
 from beltsort_tools.simulator.sprites import MAX_ITEM_MM
 from beltsort_tools.simulator.stream import Placed
 
-JET_FORCE_N = 0.6
 JET_WIDTH_MM, JET_DEPTH_MM = 25, 9
 LEAVING_SPEED_M_PER_S = 1.5
 JITTER_S = 0.0005
@@ -22,10 +21,11 @@ _STEP_S = 0.001
 
 @dataclass(frozen=True)
 class Mounting:
-    """How the real banks differ from what the site file says."""
+    """What the site file gets wrong about the real banks, or does not say."""
 
     extra_lag_ms: float = 0.0
     shift_mm: float = 0.0
+    jet_force_n: float = 0.6
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Jets:
                     break
                 if 0 <= row < len(push):
                     pushed_s += _STEP_S * float(push[row, column])
-        return JET_FORCE_N * pushed_s
+        return self._mounting.jet_force_n * pushed_s
 
 
 def _push_map(mask: Mask) -> Array:

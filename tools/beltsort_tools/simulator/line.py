@@ -17,6 +17,7 @@ from beltsort.odometer.picture import PictureOdometer
 from beltsort.sensors.frames import Frame
 from beltsort.site.schema import Site
 from beltsort_tools.simulator.camera import SimulatedCamera
+from beltsort_tools.simulator.depth_camera import SimulatedDepthCamera
 from beltsort_tools.simulator.drive import Drive
 from beltsort_tools.simulator.judge import items_under
 from beltsort_tools.simulator.stream import Placed
@@ -25,12 +26,19 @@ LOST_FRAME_SHARE = 0.01
 _RUN_OUT_MM = 400
 
 
+def sight_mm(site: Site) -> float:
+    """No sensor sees further upstream than this."""
+    depth_mm = site.depth.upstream_mm + site.view_length_mm(site.depth) if site.depth else 0
+    return max(site.view_length_mm(site.camera), depth_mm)
+
+
 class Line:
     def __init__(
         self, site: Site, drive: Drive, items: Iterable[Placed], random: np.random.Generator
     ) -> None:
         self.site, self.drive, self._random = site, drive, random
         self._camera = SimulatedCamera(site, random)
+        self.depth = SimulatedDepthCamera(site, site.depth, random) if site.depth else None
         self._coming = iter(items)
         self._next = next(self._coming, None)
         self._end_mm = max(bank.distance_mm for bank in site.banks) + _RUN_OUT_MM
@@ -52,10 +60,11 @@ class Line:
     def frames(self) -> Iterator[Frame]:
         """Each frame as it arrives, with `now_s` set to then, until the belt is empty."""
         camera, drive = self.site.camera, self.drive
+        reach_mm = sight_mm(self.site)
         for index in count():
             exposed_s = index / camera.fps
             travel_mm = drive.travel_mm(exposed_s)
-            while self._next and self._next.lead_mm < travel_mm + self.site.view_length_mm:
+            while self._next and self._next.lead_mm < travel_mm + reach_mm:
                 self.on_belt.append(self._next)
                 self._arrivals += 1
                 self._first_s, self._last_s = min(self._first_s, exposed_s), exposed_s
@@ -63,6 +72,8 @@ class Line:
             if not self._next and not self.on_belt:
                 return
             self._pass_time(exposed_s + camera.latency_ms / 1000)
+            if self.depth and self.depth.due_s <= exposed_s + 1e-6:
+                self.depth.expose(exposed_s, travel_mm, self.on_belt)
             if self._random.random() >= LOST_FRAME_SHARE:
                 picture = self._camera.expose(
                     exposed_s, travel_mm, drive.speed_mm_per_s(exposed_s), self.on_belt

@@ -32,7 +32,9 @@ class PhotoSource:
         mask: Mask = np.ones(size[::-1], np.uint8)
         if subject.mask is not None:
             mask = cv2.resize(subject.mask, size, interpolation=cv2.INTER_NEAREST)
-        mass_g = cv2.countNonZero(mask) / 1e6 * min(MassTable({}).lookup(lesson.grade), _MOST_G_PER_M2)
+        mass_g = (
+            cv2.countNonZero(mask) / 1e6 * min(MassTable({}).lookup(lesson.grade).g_per_m2, _MOST_G_PER_M2)
+        )
         return Sprite(
             lesson.grade, cv2.resize(subject.picture, size, interpolation=cv2.INTER_AREA), mask, mass_g
         )

@@ -38,7 +38,9 @@ class Simulation:
         self._looking: tuple[Job, int] | None = None
         self._now_ns = self._wake_ns = 0
         self.sorter = Sorter(
-            Lookout.for_site(line.site, line.odometer), self._queue, Banks(line.site, grader.grades, self)
+            Lookout.for_site(line.site, line.odometer, line.depth),
+            self._queue,
+            Banks(line.site, grader.grades, self),
         )
 
     def run(self) -> Iterator[list[Decision]]:

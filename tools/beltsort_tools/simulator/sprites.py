@@ -1,7 +1,7 @@
 """An item before it lies on the belt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import cv2
@@ -21,6 +21,8 @@ class Sprite:
     mask: Mask
     mass_g: float
     height_mm: float = 0.0
+    heights_mm: Array | None = None
+    """For each pixel. Without it, the top is flat."""
 
     def turned(self, degrees: float) -> "Sprite":
         rows, columns = self.mask.shape
@@ -33,7 +35,12 @@ class Sprite:
         mask = (cv2.warpAffine(self.mask * np.uint8(255), matrix, (side, side)) > 127).astype(np.uint8)
         x, y, width, height = cv2.boundingRect(mask)
         box = np.s_[y : y + height, x : x + width]
-        return Sprite(self.grade, picture[box].copy(), mask[box].copy(), self.mass_g, self.height_mm)
+        heights_mm = None
+        if self.heights_mm is not None:
+            heights_mm = (
+                cv2.warpAffine(self.heights_mm, matrix, (side, side), flags=cv2.INTER_NEAREST) * mask
+            )[box]
+        return replace(self, picture=picture[box].copy(), mask=mask[box].copy(), heights_mm=heights_mm)
 
 
 SpriteSource: TypeAlias = Callable[[np.random.Generator], Sprite]

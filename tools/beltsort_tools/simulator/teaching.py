@@ -11,11 +11,15 @@ from beltsort_tools.training.lessons import Lesson
 
 def lessons_from(line: Line) -> Iterator[Lesson]:
     """Grade and mass come from the truth, as they would from a person with a sorted pile and a scale."""
-    lookout = Lookout.for_site(line.site, line.odometer)
+    lookout = Lookout.for_site(line.site, line.odometer, line.depth)
     for frame in line.frames():
         for sighting in lookout.see(frame):
             if sighting.first and len(items := line.items_under(sighting.footprint)) == 1:
                 seen, sprite = lookout.subject(sighting.footprint), items[0].sprite
-                load = partial(Subject, seen.picture, seen.mask, seen.mm_per_px)
-                yield Lesson(load, sprite.grade, str(sighting.item_id), sprite.mass_g)
+                if line.depth and seen.relief is None:
+                    continue
+                load = partial(Subject, seen.picture, seen.mask, seen.mm_per_px, seen.heights_mm)
+                yield Lesson(
+                    load, sprite.grade, str(sighting.item_id), sprite.mass_g, has_depth=bool(line.depth)
+                )
         list(line.departures())

@@ -19,6 +19,7 @@ from beltsort_tools.training.softmax import fit_softmax
 LIGHTS = (1.0, 0.93, 1.07)
 """Each picture is also learned under a weaker and a stronger lamp."""
 MOST_CASES = 8000
+_MOST_POOLED = 900_000
 _CANDIDATES_PER_ROUND = 1000
 _PENALTY = 0.03
 
@@ -32,18 +33,19 @@ def relit_cells(subject: Subject) -> list[Cells]:
 
 
 def sample_cells(cells: Sequence[Cells], count: int, random: np.random.Generator) -> Cells:
-    joined = join_cells(cells)
+    joined = _join(cells)
     return _pick(joined, random.permutation(joined.modes.shape[2])[:count])
 
 
-def join_cells(cells: Sequence[Cells]) -> Cells:
+def _join(cells: Sequence[Cells]) -> Cells:
     modes, energies = [each.modes for each in cells], [each.energies for each in cells]
     return Cells(np.concatenate(modes, axis=2), np.concatenate(energies, axis=2))
 
 
-def choose_cases(pool: Cells, count: int, random: np.random.Generator, kept: Sequence[Case] = ()) -> CaseBase:
+def choose_cases(samples: Sequence[Cells], count: int, kept: Sequence[Case] = ()) -> CaseBase:
     """Enrol the commonest cells that no case matches yet, round by round, after those that are kept."""
-    cases = list(kept)
+    random, cases = np.random.default_rng(0), list(kept)
+    pool = sample_cells(samples, _MOST_POOLED, random)
     while len(cases) < count:
         pool = _pick(pool, np.flatnonzero(CaseBase(cases).index.match(pool) == NO_CASE))
         drawn = _pick(pool, random.permutation(pool.modes.shape[2])[:_CANDIDATES_PER_ROUND])

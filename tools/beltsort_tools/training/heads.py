@@ -17,36 +17,42 @@ _MOST_EXEMPLARS = 2000
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadPrior:
     """Works on the embedding's square root, which evens out channels that fire rarely but hard."""
 
     mean: Array
     scale: Array
     weights: Array
-    """The last row is the bias."""
+    """The last row is for a constant input."""
+
+
+@dataclass(frozen=True)
+class Head:
+    prior: HeadPrior
+    """What a later fit starts from and stays close to."""
     projection: Array
     exemplars: Array
 
     @classmethod
-    def fit(cls, embeddings: Array, allowed: Array) -> "Head":
-        roots = np.sqrt(embeddings, dtype=np.float32)
-        mean, spread = roots.mean(axis=0), roots.std(axis=0)
-        scale = 1 / ((spread + 0.5 * spread.mean() + 1e-3) * roots.shape[1] ** 0.5)
-        features = (roots - mean) * scale
-        weights = fit_softmax(
-            np.pad(features, ((0, 0), (0, 1)), constant_values=_BIAS_INPUT), allowed, _PENALTY
-        )
-        weights[-1] *= _BIAS_INPUT
+    def fit(cls, embeddings: Array, allowed: Array, earlier: HeadPrior | None = None) -> "Head":
+        padded = np.full((len(embeddings), embeddings.shape[1] + 1), _BIAS_INPUT, np.float32)
+        features = np.sqrt(embeddings, out=padded[:, :-1], dtype=np.float32)
+        mean, spread = features.mean(axis=0), features.std(axis=0)
+        scale = 1 / ((spread + 0.5 * spread.mean() + 1e-3) * features.shape[1] ** 0.5)
+        mean, scale = (earlier.mean, earlier.scale) if earlier else (mean, scale)
+        features -= mean
+        features *= scale
+        weights = fit_softmax(padded, allowed, _PENALTY, earlier.weights if earlier else None)
         chosen = features[np.random.default_rng(0).permutation(len(features))[:_MOST_EXEMPLARS]]
         projection = randomized_svd(chosen, min(_LIKENESS_SIZE, len(chosen)), n_iter=2, random_state=0)[2].T
-        return cls(mean, scale, weights, projection, chosen @ projection)
+        return cls(HeadPrior(mean, scale, weights), projection, chosen @ projection)
 
     def to_onnx(self) -> bytes:
         """Gives the logits, and three signs that rise with familiarity. The grader weighs them."""
-        graph = Graph()
-        centred = graph.add("Sub", graph.add("Sqrt", "embedding"), self.mean)
-        features = graph.add("Mul", centred, self.scale.astype(np.float32))
-        logits = graph.linear(features, self.weights[:-1], self.weights[-1], name="logits")
+        graph, prior = Graph(), self.prior
+        centred = graph.add("Sub", graph.add("Sqrt", "embedding"), prior.mean)
+        features = graph.add("Mul", centred, prior.scale.astype(np.float32))
+        logits = graph.linear(features, prior.weights[:-1], prior.weights[-1] * _BIAS_INPUT, name="logits")
         # Single precision would double the bundle's size for nothing.
         projection, exemplars = (
             graph.add("Cast", each.astype(np.float16), to=TensorProto.FLOAT)
@@ -67,4 +73,4 @@ class Head:
             graph.add("Div", graph.add("ReduceMax", graph.add("Div", products, lengths), axes=[1]), length),
         )
         graph.add("Concat", *signs, axis=1, name="signs")
-        return graph.serialise({"embedding": ["count", len(self.mean)]}, ["logits", "signs"])
+        return graph.serialise({"embedding": ["count", len(prior.mean)]}, ["logits", "signs"])

@@ -1,7 +1,8 @@
 """Labelled items to learn from, and how they divide into folds."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from beltsort.errors import UserError
 from beltsort.files.datasets import read_dataset
 from beltsort.graders.manifest import MAX_GRADES
 from beltsort.graders.subject import Subject
-from beltsort.grades import is_kind_of, most_specific
+from beltsort.grades import is_kind_of, most_specific, normalise_grade
 
 MAX_PICTURES = 50_000
 
@@ -25,9 +26,11 @@ class Lesson:
     item: str
     """Lessons of one physical object share this, and never sit on both sides of a split."""
     mass_g: float | None = None
+    name: str = ""
+    has_depth: bool = False
 
 
-def read_lessons(path: Path) -> list[Lesson]:
+def read_lessons(path: Path, mm_per_px: float | None = None) -> list[Lesson]:
     samples = read_dataset(path)
     if len(samples) > MAX_PICTURES:
         raise UserError(
@@ -35,7 +38,12 @@ def read_lessons(path: Path) -> list[Lesson]:
         )
     lessons = [
         Lesson(
-            partial(Subject.read, sample), str(sample.grade), sample.item or str(sample.path), sample.mass_g
+            partial(Subject.read, replace(sample, mm_per_px=sample.mm_per_px or mm_per_px)),
+            str(sample.grade),
+            sample.item or str(sample.path),
+            sample.mass_g,
+            sample.name,
+            sample.depth is not None,
         )
         for sample in samples
     ]
@@ -44,17 +52,45 @@ def read_lessons(path: Path) -> list[Lesson]:
     return lessons
 
 
+def narrow_lessons(
+    lessons: list[Lesson], without: Sequence[str], per_family: int | None, seed: int
+) -> list[Lesson]:
+    for name in without:
+        try:
+            kept = [lesson for lesson in lessons if not is_kind_of(lesson.grade, normalise_grade(name))]
+        except ValueError:
+            kept = lessons
+        if len(kept) in (0, len(lessons)):
+            raise UserError(f"--without {name}: leaves out nothing, or everything. Name one of the grades.")
+        lessons = kept
+    taken: Counter[str] = Counter()
+    rows = []
+    for row in np.random.default_rng(seed).permutation(len(lessons)):
+        taken[family := lessons[row].grade.partition("/")[0]] += 1
+        if taken[family] <= (per_family or len(lessons)):
+            rows.append(row)
+    return [lessons[row] for row in sorted(rows)]
+
+
 @dataclass(frozen=True)
 class Labels:
     grades: list[str]
-    """The most specific grades."""
     allowed: Array
-    """Lessons x grades. A label such as paper allows every kind of paper."""
+    """Lessons x grades."""
 
     @classmethod
-    def of(cls, names: Sequence[str]) -> "Labels":
-        grades = most_specific(names)
-        rows = {name: [is_kind_of(grade, name) for grade in grades] for name in set(names)}
+    def of(cls, names: Sequence[str], kept_grades: Sequence[str] = ()) -> "Labels":
+        """A label such as paper allows every kind of paper.
+
+        With only one kind to choose from, or if it was a grade before, it means the rest of its family.
+        """
+        leaves = most_specific([*names, *kept_grades])
+        own = {name for name in set(names) if sum(is_kind_of(leaf, name) for leaf in leaves) < 2}
+        grades = sorted(own.union(kept_grades))
+        rows = {
+            name: [grade == name if name in grades else is_kind_of(grade, name) for grade in grades]
+            for name in set(names)
+        }
         return cls(grades, np.array([rows[name] for name in names]))
 
 

@@ -10,28 +10,36 @@ import numpy as np
 
 from beltsort.arrays import Array, Picture
 from beltsort.cells.features import Cells
-from beltsort.graders.network import Backbone
+from beltsort.errors import UserError
+from beltsort.graders.network import Backbones
+from beltsort.graders.subject import Input, Subject
 from beltsort_tools.training.case_learning import relit_cells, sample_cells
 from beltsort_tools.training.lessons import Lesson
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 
-_POOL_CELLS = 600_000
-_ENOUGH_VIEWS = 400
-_MOST_TURNS = 4
+Variation: TypeAlias = Callable[[Subject, Sequence[Input], int, int, np.random.Generator], list[Picture]]
+"""Network inputs for a subject, a size in pixels and a view's number from 1, as they might also have been."""
+
+_POOL_CELLS = 900_000
+_MIN_KEPT_CELLS = 400
 _BATCH = 32
+_WAYS = (0, 1, 6, 3, 4, 2, 7, 5)
 _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
 class Notes:
+    grade: str
+    item: str
+    mass_g: float | None
     embeddings: Array
-    """Looks x turns x embedding. The first turn is the picture as it is."""
+    """Looks x views x embedding. The first view is the picture as it is."""
     cells: Cells
-    features: dict[str, float] | None
-    """None without a scale."""
-    area_mm2: float
+    """A sample, from all the lights."""
+    features: dict[str, float]
+    """Empty without a scale."""
 
 
 def turn(picture: Picture, way: int) -> Picture:
@@ -39,22 +47,46 @@ def turn(picture: Picture, way: int) -> Picture:
     return np.ascontiguousarray(np.rot90(picture[:, ::-1] if way >= 4 else picture, way))
 
 
-def take_notes(
-    lessons: Sequence[Lesson], backbone: Backbone, looks_px: Sequence[int], progress: Progress
-) -> list[Notes]:
-    turns = min(max(_ENOUGH_VIEWS // len(lessons), 1), _MOST_TURNS)
+def turned(
+    subject: Subject, inputs: Sequence[Input], size_px: int, view: int, _: np.random.Generator
+) -> list[Picture]:
+    return [turn(look, _WAYS[view]) for look in subject.looks(size_px, inputs)]
 
+
+def load_for(lesson: Lesson, inputs: Sequence[Input]) -> Subject:
+    subject = lesson.load()
+    if "depth" in inputs and subject.relief is None:
+        raise UserError(
+            f"{lesson.name}: has no depth, or most of it is missing. Drop it, or use --inputs colour."
+        )
+    return subject
+
+
+def take_notes(
+    lessons: Sequence[Lesson],
+    backbones: Backbones,
+    looks_px: Sequence[int],
+    views: int,
+    vary: Variation,
+    progress: Progress,
+) -> list[Notes]:
     def study(index: int) -> Notes:
-        subject = lessons[index].load()
-        looks = [subject.look(size_px) for size_px in looks_px]
-        ways = [0, *np.random.default_rng(index).permutation(np.arange(1, 8))[: turns - 1]]
+        lesson, random, inputs = lessons[index], np.random.default_rng(index), backbones.inputs
+        subject = load_for(lesson, inputs)
+        looks = (
+            [
+                subject.looks(size_px, inputs),
+                *(vary(subject, inputs, size_px, view, random) for view in range(1, views)),
+            ]
+            for size_px in looks_px
+        )
         return Notes(
-            np.array([[backbone.embed(turn(look, way)) for way in ways] for look in looks], np.float16),
-            sample_cells(
-                relit_cells(subject), max(_POOL_CELLS // len(lessons), 30), np.random.default_rng(index)
-            ),
-            subject.features if subject.mm_per_px else None,
-            subject.area_mm2,
+            lesson.grade,
+            lesson.item,
+            lesson.mass_g,
+            np.array([[backbones.embed(view) for view in look] for look in looks], np.float16),
+            sample_cells(relit_cells(subject), max(_POOL_CELLS // len(lessons), _MIN_KEPT_CELLS), random),
+            subject.features if subject.mm_per_px else {},
         )
 
     return list(on_all_cores(study, len(lessons), "Looking at pictures", progress))

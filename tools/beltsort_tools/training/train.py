@@ -1,8 +1,8 @@
 """Fits a bundle, and scores it on items that each part was not fitted to."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,167 +10,199 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from beltsort.arrays import Array
-from beltsort.graders.bundle import BACKBONE, IMAGENET_BACKBONE, MASS_MODEL, Bundle, head_name
+from beltsort.graders.bundle import IMAGENET_BACKBONE, MASS_MODEL, Bundle, backbone_name, head_name
 from beltsort.graders.cases import CaseBase
-from beltsort.graders.manifest import Familiarity, Fusion, Manifest, MassInputs
+from beltsort.graders.manifest import Manifest, MassInputs
 from beltsort.graders.mass_table import MassTable
-from beltsort.graders.network import Backbone
-from beltsort.graders.onnx_session import open_session
-from beltsort.graders.verdict import softmax
-from beltsort.grades import GradeTree, is_kind_of
+from beltsort.graders.network import Backbones
+from beltsort.graders.subject import Input
+from beltsort.graders.votes import VOTES_PER_LOGIT, is_rule
+from beltsort.grades import GradeTree
+from beltsort_tools.evaluation.metrics import MassScore
 from beltsort_tools.training import case_learning
-from beltsort_tools.training.bpnn import Bpnn
-from beltsort_tools.training.heads import Head
+from beltsort_tools.training.calibration import LOOK_AGAIN_BELOW, fit_fusion, fuse, usual_signs
+from beltsort_tools.training.evidence import Evidence
 from beltsort_tools.training.lessons import Labels, Lesson, assign_folds
-from beltsort_tools.training.softmax import fit_blend
-from beltsort_tools.training.study import Notes, Progress, on_all_cores, take_notes
+from beltsort_tools.training.mass import MIN_WEIGHED, Weighed, fit_mass_table, with_piles
+from beltsort_tools.training.memory import MEMORY, Memory
+from beltsort_tools.training.selection import Selection
+from beltsort_tools.training.study import Notes, Progress, Variation, on_all_cores, take_notes, turned
 
-LOOKS_PX = (96, 160)
+FIRST_LOOK_PX = 96
+_CLOSER_LOOKS_PX = (160, 224)
 _FOLDS = 5
-_LOOK_AGAIN_BELOW = 0.9
+_ENOUGH_VIEWS, _MOST_VIEWS = 480, 4
 _MIN_CONFIDENCE = 0.5
 _MIN_FAMILIARITY = -2.0
-_MIN_WEIGHED = 10
+_MIN_TO_CALIBRATE = 10
+_NEW_CASES = 2000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    inputs: Sequence[Input] = ()
+    """Colour if empty, and depth too if every lesson has it."""
+    base: Bundle | None = None
+    """A bundle to add to. Its backbones and looks are kept."""
+    piles_g: Mapping[str, float] = field(default_factory=dict)
+    selection: Selection = "sturdy"
+    backbones: Mapping[Input, bytes] | None = None
+    looks_px: Sequence[int] = ()
+    unseen_items: Collection[str] | None = None
+    """For a backbone that was itself fitted to the lessons: the items that it did not see."""
+    views: int = 0
+    vary: Variation = turned
 
 
 @dataclass(frozen=True)
 class Trained:
     bundle: Bundle
-    right: dict[str, tuple[int, int]]
-    """For each label, how many unseen pictures were graded right, and of how many."""
+    notes: list[Notes]
+    """The new lessons', then those that the base bundle remembered."""
+    folds: Array
+    scored: Array
+    """The rows of `notes` that were graded unseen."""
+    probabilities: Array
 
-
-@dataclass(frozen=True)
-class _Evidence:
-    """What the graders' parts are fitted to."""
-
-    allowed: Array
-    embeddings: Array
-    """Lessons x looks x turns x embedding."""
-    strengths: Any
-    """Sparse, with a row for each lesson and light."""
-
-    def fit(self, rows: Array) -> tuple[Array, list[Head]]:
-        lights, turns = len(case_learning.LIGHTS), self.embeddings.shape[2]
-        lit_rows = (rows[:, None] * lights + np.arange(lights)).ravel()
-        votes = case_learning.fit_votes(self.strengths[lit_rows], self.allowed[rows].repeat(lights, axis=0))
-        heads = [
-            Head.fit(np.concatenate(self.embeddings[rows, look]), self.allowed[rows].repeat(turns, axis=0))
-            for look in range(self.embeddings.shape[1])
+    def guesses(self) -> list[tuple[str, str]]:
+        """The label and the best guess of each scored lesson."""
+        tree = GradeTree(self.bundle.manifest.grades)
+        return [
+            (self.notes[row].grade, tree.likeliest(self.probabilities[row])[-1][0]) for row in self.scored
         ]
-        return votes, heads
 
-    def judge(self, rows: Array, votes: Array, heads: list[Head]) -> tuple[Array, Array]:
-        """Logits as lessons x graders x grades, the cases first, and the heads' signs."""
-        cases = self.strengths[rows * len(case_learning.LIGHTS)] @ votes
-        outputs = [
-            open_session(head.to_onnx()).run(
-                None, {"embedding": self.embeddings[rows, look, 0].astype(np.float32)}
-            )
-            for look, head in enumerate(heads)
-        ]
-        logits, signs = zip(*outputs, strict=True)
-        return np.stack([cases, *logits], axis=1), np.stack(signs, axis=1)
+    def mass_score(self, selection: Selection) -> MassScore | None:
+        if len((weighed := Weighed.among(self.notes)).rows) < MIN_WEIGHED:
+            return None
+        with threadpool_limits(1):
+            estimates_g = weighed.cross_predict(self.probabilities, selection, self.folds)
+        counted = np.isin(weighed.rows, self.scored) & np.isfinite(estimates_g)
+        return MassScore.of(weighed.masses_g[counted], estimates_g[counted]) if counted.any() else None
 
 
-def train_bundle(lessons: Sequence[Lesson], progress: Progress = lambda *_: None) -> Trained:
-    backbone = IMAGENET_BACKBONE.read_bytes()
-    names = [lesson.grade for lesson in lessons]
-    labels = Labels.of(names)
+def train_bundle(
+    lessons: Sequence[Lesson], progress: Progress = lambda *_: None, recipe: Recipe | None = None
+) -> Trained:
+    recipe = recipe or Recipe()
     with threadpool_limits(1):
-        notes = take_notes(lessons, Backbone(backbone), LOOKS_PX, progress)
-        pool = case_learning.join_cells([each.cells for each in notes])
-        cases = case_learning.choose_cases(pool, case_learning.MOST_CASES, np.random.default_rng(0))
+        return _train(lessons, recipe, progress)
 
-        def match(index: int) -> Any:
-            return case_learning.strengths_of(case_learning.relit_cells(lessons[index].load()), cases)
 
-        strengths = sparse.vstack(list(on_all_cores(match, len(lessons), "Matching cases", progress)), "csr")
-        evidence = _Evidence(labels.allowed, np.array([each.embeddings for each in notes]), strengths)
-        folds = assign_folds(names, [lesson.item for lesson in lessons], _FOLDS)
-        splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
-        splits = [(seen, unseen) for seen, unseen in splits if len(seen)]
-        fitted_to = [seen for seen, _ in splits] + [np.arange(len(lessons))]
-        *partial, (votes, heads) = on_all_cores(
-            lambda n: evidence.fit(fitted_to[n]), len(fitted_to), "Fitting", progress
-        )
+def _train(lessons: Sequence[Lesson], recipe: Recipe, progress: Progress) -> Trained:
+    base = recipe.base
+    backbones, looks_px = _network_for(lessons, recipe)
+    views = recipe.views or min(max(_ENOUGH_VIEWS // len(lessons) // len(backbones), 1), _MOST_VIEWS)
+    memory = Memory.of(base, views) if base else Memory([], [])
+    fresh = take_notes(lessons, Backbones(backbones), looks_px, views, recipe.vary, progress)
+    notes = [*fresh, *memory.notes]
+    labels = Labels.of([each.grade for each in notes], base.manifest.grades if base else ())
+    cases, evidence = _gather_evidence(lessons, notes, labels, base, memory, progress)
 
-    logits, signs = evidence.judge(fitted_to[-1], votes, heads)
-    scored = np.zeros(len(lessons), bool)
-    for (_, unseen), parts in zip(splits, partial, strict=True):
-        logits[unseen], signs[unseen] = evidence.judge(unseen, *parts)
-        scored[unseen] = True
+    folds = assign_folds([each.grade for each in notes], [each.item for each in notes], _FOLDS)
+    is_new = np.arange(len(notes)) < len(fresh)
+    if recipe.unseen_items is None:
+        tests = [is_new & (folds == fold) for fold in range(_FOLDS)]
+    else:
+        tests = [np.array([each.item in recipe.unseen_items for each in notes])]
+    tests = [test for test in tests if test.any() and not test.all()]
+    fitted_to = [np.flatnonzero(~test) for test in tests] + [np.arange(len(notes))]
+    *partial, graders = on_all_cores(
+        lambda n: evidence.fit(fitted_to[n]), len(fitted_to), "Fitting", progress
+    )
+    logits, signs = evidence.judge(fitted_to[-1], graders)
+    scored = np.zeros(len(notes), bool)
+    for test, blind in zip(tests, partial, strict=True):
+        logits[test], signs[test] = evidence.judge(np.flatnonzero(test), blind)
+        scored |= test
+
+    # New lessons of one or two grades say nothing of how the graders compare on all of them.
+    keeps_fusion = base is not None and 2 * len({each.grade for each in fresh}) < len(labels.grades) + 2
     probabilities = np.zeros(labels.allowed.shape)
     for fold in np.unique(folds):
         others = scored & (folds != fold)
-        probabilities[folds == fold] = _fuse(
-            _fit_fusion(logits[others], labels.allowed[others]), logits[folds == fold]
+        fusion = (
+            base.manifest.fusion
+            if base and keeps_fusion
+            else fit_fusion(logits[others], labels.allowed[others])
         )
-
-    mass_inputs, masses, mass_parts = _fit_mass(lessons, notes, labels, probabilities)
+        probabilities[folds == fold] = fuse(fusion, logits[folds == fold])
+    calibrated = scored if scored.any() else is_new
+    earlier_signs = base.manifest.familiarity if base else [None] * len(looks_px)
     manifest = Manifest(
         grades=labels.grades,
-        backbone_sha256=hashlib.sha256(backbone).hexdigest(),
-        looks_px=list(LOOKS_PX),
-        fusion=_fit_fusion(logits[scored], labels.allowed[scored]),
-        look_again_below=_LOOK_AGAIN_BELOW,
+        backbones={kind: hashlib.sha256(model).hexdigest() for kind, model in backbones.items()},
+        looks_px=list(looks_px),
+        fusion=base.manifest.fusion
+        if base and keeps_fusion
+        else fit_fusion(logits[scored], labels.allowed[scored]),
+        look_again_below=LOOK_AGAIN_BELOW,
         min_confidence=_MIN_CONFIDENCE,
-        familiarity=[_usual(each) for each in signs.transpose(1, 0, 2)],
+        familiarity=[usual_signs(signs[calibrated, look], each) for look, each in enumerate(earlier_signs)],
         # A handful of items says too little to refuse any.
-        min_familiarity=_MIN_FAMILIARITY if scored.sum() >= 10 else -1e9,
-        mass=mass_inputs,
+        min_familiarity=_MIN_FAMILIARITY if base or scored.sum() >= _MIN_TO_CALIBRATE else -1e9,
     )
-    files = {
-        BACKBONE: backbone,
-        **{head_name(look): head.to_onnx() for look, head in enumerate(heads)},
-        **mass_parts,
-    }
-    bundle = Bundle(manifest, CaseBase(case_learning.with_votes(cases, votes, labels.grades)), masses, files)
-    tree = GradeTree(labels.grades)
-    right: dict[str, list[bool]] = {name: [] for name in sorted(names)}
-    for row in np.flatnonzero(scored):
-        right[names[row]].append(is_kind_of(tree.likeliest(probabilities[row])[-1][0], names[row]))
-    return Trained(bundle, {name: (sum(each), len(each)) for name, each in right.items()})
-
-
-def _fit_fusion(logits: Array, allowed: Array) -> Fusion:
-    cases, *looks = logits.transpose(1, 0, 2)
-    counts = range(1, len(looks) + 1)
-    return Fusion(
-        cases=fit_blend([cases], allowed)[0],
-        network=[fit_blend(looks[:count], allowed) for count in counts],
-        fused=[fit_blend([cases, *looks[:count]], allowed) for count in counts],
+    parts = {backbone_name(kind): model for kind, model in backbones.items()}
+    parts |= {head_name(look): head.to_onnx() for look, head in enumerate(graders.heads)}
+    parts[MEMORY] = Memory(notes, [head.prior for head in graders.heads]).to_bytes()
+    if len((weighed := Weighed.among(notes)).rows) >= MIN_WEIGHED:
+        bpnn, columns = weighed.fit(probabilities, recipe.selection)
+        parts[MASS_MODEL] = bpnn.to_onnx()
+        manifest = manifest.model_copy(
+            update={"mass": MassInputs(features=[weighed.names[n] for n in columns])}
+        )
+    rules = [case for case in base.cases.cases if is_rule(case)] if base else []
+    masses = with_piles(
+        fit_mass_table(notes, labels, base.masses if base else MassTable({})), fresh, recipe.piles_g
+    )
+    all_cases = CaseBase([*rules, *case_learning.with_votes(cases, graders.votes, labels.grades)])
+    return Trained(
+        Bundle(manifest, all_cases, masses, parts), notes, folds, np.flatnonzero(scored), probabilities
     )
 
 
-def _fuse(fusion: Fusion, logits: Array) -> Array:
-    """The fused probabilities of many items, each after as many looks as the belt would give it."""
-    probabilities = np.zeros((len(logits), logits.shape[2]))
-    for weights in fusion.fused:
-        doubtful = probabilities.max(axis=1) < _LOOK_AGAIN_BELOW
-        probabilities[doubtful] = softmax(np.array(weights) @ logits[doubtful, : len(weights)])
-    return probabilities
+def _network_for(lessons: Sequence[Lesson], recipe: Recipe) -> tuple[Mapping[Input, bytes], Sequence[int]]:
+    if base := recipe.base:
+        return {
+            kind: base.parts[backbone_name(kind)] for kind in base.manifest.backbones
+        }, base.manifest.looks_px
+    # The closer look is no larger than the pictures have detail for.
+    sizes_px = [max(lesson.load().picture.shape) for lesson in lessons[:: len(lessons) // 15 + 1]]
+    closer_px = _CLOSER_LOOKS_PX[int(np.median(sizes_px) > _CLOSER_LOOKS_PX[1])]
+    backbones = recipe.backbones or dict.fromkeys(
+        recipe.inputs or inputs_of(lessons), IMAGENET_BACKBONE.read_bytes()
+    )
+    return backbones, recipe.looks_px or (FIRST_LOOK_PX, closer_px)
 
 
-def _usual(signs: Array) -> Familiarity:
-    return Familiarity(means=signs.mean(axis=0).tolist(), spreads=(signs.std(axis=0) + 1e-3).tolist())
+def inputs_of(lessons: Sequence[Lesson]) -> list[Input]:
+    return ["colour", "depth"] if all(lesson.has_depth for lesson in lessons) else ["colour"]
 
 
-def _fit_mass(
-    lessons: Sequence[Lesson], notes: Sequence[Notes], labels: Labels, probabilities: Array
-) -> tuple[MassInputs | None, MassTable, dict[str, bytes]]:
-    """The BPNN learns from the grades predicted for unseen items, which is what it gets on the belt."""
-    weighed = [row for row, lesson in enumerate(lessons) if lesson.mass_g and notes[row].features]
-    masses_g = np.array([lessons[row].mass_g for row in weighed])
-    areas_m2 = np.array([notes[row].area_mm2 / 1e6 for row in weighed])
-    measured = {
-        grade: float(masses_g[rows].sum() / areas_m2[rows].sum())
-        for grade, rows in zip(labels.grades, labels.allowed[weighed].T, strict=True)
-        if rows.any()
-    }
-    table = MassTable({grade: MassTable(measured).lookup(grade) for grade in labels.grades})
-    if len(weighed) < _MIN_WEIGHED:
-        return None, table, {}
-    features = [notes[row].features or {} for row in weighed]
-    bpnn = Bpnn.fit(np.array([list(each.values()) for each in features]), probabilities[weighed], masses_g)
-    return MassInputs(features=list(features[0]), grades=list(measured)), table, {MASS_MODEL: bpnn.to_onnx()}
+def _gather_evidence(
+    lessons: Sequence[Lesson],
+    notes: list[Notes],
+    labels: Labels,
+    base: Bundle | None,
+    memory: Memory,
+    progress: Progress,
+) -> tuple[CaseBase, Evidence]:
+    kept = [case for case in base.cases.cases if not is_rule(case)] if base else []
+    count = min(len(kept) + _NEW_CASES, 2 * case_learning.MOST_CASES) if kept else case_learning.MOST_CASES
+    cases = case_learning.choose_cases([each.cells for each in notes[: len(lessons)]], count, kept)
+
+    def match(row: int) -> Any:
+        if row >= len(lessons):
+            return case_learning.strengths_of([notes[row].cells] * len(case_learning.LIGHTS), cases)
+        return case_learning.strengths_of(case_learning.relit_cells(lessons[row].load()), cases)
+
+    strengths = sparse.vstack(list(on_all_cores(match, len(notes), "Matching cases", progress)), "csr")
+    evidence = Evidence(labels.allowed, np.array([each.embeddings for each in notes]), strengths)
+    if not base:
+        return cases, evidence
+    votes = (
+        np.array([[case.votes.get(grade, 0) for grade in labels.grades] for case in cases.cases])
+        / VOTES_PER_LOGIT
+    )
+    columns = np.array([[old == new for new in labels.grades] for old in base.manifest.grades], np.float32)
+    heads = [replace(head, weights=head.weights @ columns) for head in memory.heads]
+    return cases, replace(evidence, prior_votes=votes.reshape(-1, len(labels.grades)), prior_heads=heads)

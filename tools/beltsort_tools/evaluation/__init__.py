@@ -1,0 +1,1 @@
+"""Scores bundles and writes their reports."""

@@ -1,0 +1,1 @@
+"""Retrains the backbone with PyTorch."""
