@@ -5,7 +5,7 @@ export BELTSORT_DATA
 # On a Pi, picamera2 and lgpio come from apt and must be visible in the environment.
 VENV_FLAGS := $(if $(wildcard /usr/lib/python3/dist-packages/picamera2),--system-site-packages)
 
-.PHONY: setup demo test lint lock factory backbone
+.PHONY: setup demo test test-finetune lint lock factory backbone
 setup: .venv/.runtime
 
 .venv/.runtime: pyproject.toml requirements/runtime.txt
@@ -37,8 +37,19 @@ lock: .venv/.dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
 		--extra dev --extra export -c requirements/runtime.txt -o requirements/dev.txt
 
-factory: .venv/.runtime
-	$(BIN)/beltsort train $(BELTSORT_DATA)/trashnet/train.csv --out models/factory.bundle
+# PyTorch has an environment of its own, so that nothing else can come to depend on it.
+.venv-finetune/.ready: pyproject.toml requirements/dev.txt requirements/finetune.txt
+	$(PYTHON) -m venv .venv-finetune
+	.venv-finetune/bin/pip install --quiet -r requirements/finetune.txt
+	.venv-finetune/bin/pip install --quiet --no-deps --editable .
+	touch $@
+
+test-finetune: .venv-finetune/.ready
+	.venv-finetune/bin/pytest tests/finetune
+
+factory: .venv-finetune/.ready
+	.venv-finetune/bin/beltsort finetune $(BELTSORT_DATA)/trashnet/train.csv --epochs 60 \
+		--work build/factory --out models/factory.bundle
 
 # Bundles name this file by its hash: keep the released one for as long as they must open.
 backbone: .venv/.dev

@@ -137,3 +137,9 @@ def test_a_cut_off_bundle_is_refused(tmp_path):
     (tmp_path / "b").write_bytes(FACTORY_BUNDLE.read_bytes()[:5000])
     with pytest.raises(UserError, match="cut off"):
         load_bundle(tmp_path / "b")
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (300, 400, 3)])
+def test_a_blank_picture_is_unknown(shape):
+    verdict = Grader(load_bundle()).grade(Subject(np.zeros(shape, np.uint8)))
+    assert (verdict.grade, verdict.unknown_because) == ("unknown", "unlike anything taught")

@@ -1,6 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
+from beltsort.sensors.video import read_video
 from footage import ITEM_PX, belt_frames, belt_option, spaced_items, write_clip
 
 COLOURS = [(230, 230, 230), (40, 40, 200), (90, 140, 180)]
@@ -72,3 +74,11 @@ def test_videos_that_cannot_be_replayed(beltsort, tmp_path):
         (["still.mp4", "--belt", "1,2,3"], "four whole numbers"),
     ]:
         assert cause in beltsort("replay", *arguments, fails=True).err
+
+
+def test_bars_around_the_picture_and_a_bright_first_frame(beltsort, data, tmp_path):
+    frames = (
+        cv2.resize(frame.picture, (320, 180)) for frame in read_video(data / "clips/plugs.mp4", 30_000_000)
+    )
+    padded = (np.pad(picture, ((100, 200), (150, 170), (0, 0)), constant_values=128) for picture in frames)
+    assert len(beltsort("replay", write_clip(tmp_path / "c.mp4", padded), "--json").records) == 5

@@ -43,9 +43,7 @@ def enrol(
         print(f"Added case {row} ({case.grade}) to {cases}.")
     matched = CaseBase([case]).index.match(measure_cells(pixels)) == 0
     if (share := matched.sum() / max(matched.size, 1)) < MIN_RULE_SHARE:
-        print(
-            f"It matches only {share:.1%} of this picture: too little to decide. Enrol more regions."
-        )
+        print(f"It matches only {share:.1%} of this picture: too little to decide. Enrol more regions.")
 
 
 def unpack(

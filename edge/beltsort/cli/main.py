@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so the light ones start fast."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -35,6 +37,9 @@ def main() -> None:
     # On small arrays, thread pools cost more than they give, and they spin on the valve process's core.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and frees few, so collecting them then, or on exit, only takes time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")

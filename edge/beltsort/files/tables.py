@@ -1,5 +1,6 @@
 """CSV files as spreadsheets save them."""
 
+import contextlib
 import csv
 import io
 import re
@@ -53,14 +54,14 @@ class Table:
         except ValueError as error:
             raise self.error(row, "grade", str(error)) from None
 
-    def integer(self, row: Row, column: str, lowest: int, highest: int) -> int:
-        text = row.cells.get(column, "")
-        if (
-            len(text) < 10
-            and text.removeprefix("-").isdecimal()
-            and lowest <= (plain := int(text)) <= highest
-        ):
-            return plain
+    def integers(self, column: str, lowest: int, highest: int) -> list[int]:
+        with contextlib.suppress(KeyError, ValueError):
+            plain = [int(row.cells[column]) for row in self.rows]
+            if lowest <= min(plain) and max(plain) <= highest:
+                return plain
+        return [self._integer(row, column, lowest, highest) for row in self.rows]
+
+    def _integer(self, row: Row, column: str, lowest: int, highest: int) -> int:
         text = self.text(row, column)
         fitting = [
             value
@@ -130,9 +131,10 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     except csv.Error as error:
         raise UserError(f"{source}: is not a CSV file ({error}). Look for an unclosed quote.") from None
     header = [cell.strip() for cell in next(csv.reader([lines[header_index]], delimiter=separator))]
+    tidy = _unguard if "'" in text else str.strip
     rows = []
     for line, record in records:
-        cells = [_unguard(cell) if "'" in cell else cell.strip() for cell in record]
+        cells = list(map(tidy, record))
         if not any(cells) or cells == header:
             continue
         if any(cells[len(columns) :]):

@@ -61,7 +61,9 @@ class Bundle:
         output = io.BytesIO()
         with zipfile.ZipFile(output, "w") as archive:
             for name, data in files.items():
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+                # Weights barely shrink, and unpacking them would slow every start.
+                packing = zipfile.ZIP_STORED if name.endswith(".onnx") else zipfile.ZIP_DEFLATED
+                archive.writestr(zipfile.ZipInfo(name), data, packing)
         write_atomically(path, output.getvalue())
 
 

@@ -1,7 +1,7 @@
 """The case base: a CSV that a spreadsheet can edit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from beltsort.arrays import Array
 from beltsort.cells.features import MAX_ENERGY, Cells
 from beltsort.errors import UserError
-from beltsort.files.tables import MAX_TABLE_BYTES, Row, Table, format_table, parse_table
+from beltsort.files.tables import MAX_TABLE_BYTES, format_table, parse_table
 from beltsort.files.text import read_text, write_atomically
 from beltsort.graders.case_index import ENERGY_LIMIT, MODE_LIMIT, CaseIndex
 from beltsort.grades import normalise_grade
@@ -107,17 +107,12 @@ def parse_cases(text: str, source: str) -> CaseBase:
         }
     except ValueError as error:
         raise UserError(f"{source}: in a vote column's name, {error}.") from None
-    return CaseBase([_parse_case(table, row, voted) for row in table.rows])
-
-
-def _parse_case(table: Table, row: Row, voted: dict[str, str]) -> Case:
-    return Case(
-        table.grade(row),
-        tuple(table.integer(row, f"mode_{channel}", 0, 255) for channel in "bgr"),
-        tuple(table.integer(row, f"energy_{channel}", 0, MAX_ENERGY) for channel in "bgr"),
-        {
-            grade: table.integer(row, column, -MAX_VOTE, MAX_VOTE)
-            for column, grade in voted.items()
-            if row.cells.get(column)
-        },
-    )
+    modes = zip(*(table.integers(f"mode_{channel}", 0, 255) for channel in "bgr"), strict=True)
+    energies = zip(*(table.integers(f"energy_{channel}", 0, MAX_ENERGY) for channel in "bgr"), strict=True)
+    votes: list[dict[str, int]] = [{} for _ in table.rows]
+    for column, grade in voted.items():
+        places = [place for place, row in enumerate(table.rows) if row.cells.get(column)]
+        filled = replace(table, rows=[table.rows[place] for place in places])
+        for place, vote in zip(places, filled.integers(column, -MAX_VOTE, MAX_VOTE), strict=True):
+            votes[place][grade] = vote
+    return CaseBase(list(map(Case, map(table.grade, table.rows), modes, energies, votes)))

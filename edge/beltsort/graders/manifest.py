@@ -51,7 +51,8 @@ class Manifest(_Record):
     """The SHA-256 of the backbone for each kind of input."""
     looks_px: list[_LookSize] = Field(min_length=1, max_length=4)
     fusion: Fusion
-    look_again_below: float
+    look_again_below: list[float]
+    """For each look but the last: the confidence below which the next is taken."""
     min_confidence: float
     familiarity: list[Familiarity]
     min_familiarity: float
@@ -68,6 +69,6 @@ class Manifest(_Record):
             len(row) - 1 for row in self.fusion.fused
         ] != counts:
             raise ValueError("the fusion weights do not fit the looks")
-        if len(self.familiarity) != len(counts):
-            raise ValueError("the familiarity figures do not fit the looks")
+        if not len(self.familiarity) == len(self.look_again_below) + 1 == len(counts):
+            raise ValueError("the thresholds do not fit the looks")
         return self

@@ -42,8 +42,9 @@ class Network:
         return "depth" not in self._backbones.inputs or subject.relief is not None
 
     def look_at(self, subject: Subject, look: int) -> Opinion:
+        # Each look is turned another way, so that it does not repeat the last one's mistake.
         embedding = self._backbones.embed(
-            subject.looks(self._manifest.looks_px[look], self._backbones.inputs)
+            subject.looks(self._manifest.looks_px[look], self._backbones.inputs, look)
         )
         logits, signs = self._heads[look].run(None, {"embedding": embedding[None]})
         return Opinion(logits[0], float(self._manifest.familiarity[look].of(signs[0])))

@@ -7,7 +7,16 @@ import numpy as np
 
 from beltsort.arrays import Array, Mask, Picture
 
-STURDY_FEATURES = ("low_height", "middle_height", "high_height", "slope", "roughness", "core_area", "core_width", "core_length")
+STURDY_FEATURES = (
+    "low_height",
+    "middle_height",
+    "high_height",
+    "slope",
+    "roughness",
+    "core_area",
+    "core_width",
+    "core_length",
+)
 _MIN_REGION_MM = 1.0
 _MOST_MISSING = 0.7
 
@@ -109,7 +118,9 @@ def sturdy_features(heights_mm: Array, mask: Mask, mm_per_px: float) -> dict[str
     inside = (inner if inner.any() else mask) > 0
     slopes = np.hypot(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)) / (8 * mm_per_px)
     core = cv2.moments(((heights_mm >= 0.35 * high) & (mask > 0)).astype(np.uint8))
-    variances = np.linalg.eigvalsh([[core["mu20"], core["mu11"]], [core["mu11"], core["mu02"]]]) / max(core["m00"], 1)
+    variances = np.linalg.eigvalsh([[core["mu20"], core["mu11"]], [core["mu11"], core["mu02"]]]) / max(
+        core["m00"], 1
+    )
     narrow, long = (np.sqrt(variances.clip(0)) * mm_per_px).tolist()
     values = (
         low, middle, high, float(np.median(slopes[inside])),

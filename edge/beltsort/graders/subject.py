@@ -13,7 +13,13 @@ from beltsort.arrays import Array, Mask, Picture
 from beltsort.cells.features import CELL_PX, Cells, measure_cells
 from beltsort.files.datasets import MISSING_HEIGHT, SAVED_MM_PER_LEVEL, Sample, saved_depth_of
 from beltsort.files.pictures import read_levels, read_scaled_picture, write_levels, write_picture
-from beltsort.graders.relief import find_region, height_features, mend_heights, relief_picture, sturdy_features
+from beltsort.graders.relief import (
+    find_region,
+    height_features,
+    mend_heights,
+    relief_picture,
+    sturdy_features,
+)
 
 Input: TypeAlias = Literal["colour", "depth"]
 
@@ -21,7 +27,7 @@ FLAT_FEATURES = ("area_mm2", "length_mm", "width_mm", "fill")
 BACKDROP_LEVEL = 115
 """The grey that replaces the belt: the backbone's own zero."""
 ASSUMED_PICTURE_LENGTH_MM = 250.0
-_CASE_PICTURE_PX = 320
+_MOST_CASE_PX = 640
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,8 @@ class Subject:
         """The item's own heights, mended. None if there are too few."""
         return None if self.heights_mm is None else mend_heights(self.heights_mm, self._solid_mask)
 
-    def looks(self, size_px: int, inputs: Sequence[Input]) -> list[Picture]:
-        return [(self if kind == "colour" else self._as_relief).look(size_px) for kind in inputs]
+    def looks(self, size_px: int, inputs: Sequence[Input], way: int = 0) -> list[Picture]:
+        return [turn((self if kind == "colour" else self._as_relief).look(size_px), way) for kind in inputs]
 
     def look(self, size_px: int) -> Picture:
         """The network's input: the item's tightest rectangle, long side across, stretched to a square."""
@@ -76,10 +82,8 @@ class Subject:
     def cells(self) -> Cells:
         """The cells that lie wholly on the item, as one row. Large pictures are scaled down first."""
         picture, mask = self.picture, self.mask
-        if (scale := _CASE_PICTURE_PX / max(picture.shape[:2])) < 1:
-            size = (max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1))
-            picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-            mask = None if mask is None else cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST)
+        while max(picture.shape) > _MOST_CASE_PX and min(picture.shape[:2]) >= 2:
+            picture, mask = _halve(picture), None if mask is None else _halve(mask)
         cells = measure_cells(picture)
         modes: Array = cells.modes.reshape(3, 1, -1)
         energies: Array = cells.energies.reshape(3, 1, -1)
@@ -153,6 +157,12 @@ class Subject:
             picture = cv2.copyTo(picture, kept, np.full_like(picture, BACKDROP_LEVEL))
             picture = cv2.warpAffine(picture, turn, size, borderValue=(BACKDROP_LEVEL,) * 3)
         return cv2.rotate(picture, cv2.ROTATE_90_CLOCKWISE) if len(picture) > picture.shape[1] else picture
+
+
+def turn(picture: Picture, way: int) -> Picture:
+    """One of the eight ways to lay a square down. Neighbouring ways differ most."""
+    mirrored, quarters = divmod((0, 1, 6, 7, 2, 3, 4, 5)[way % 8], 4)
+    return np.ascontiguousarray(np.rot90(picture[:, ::-1] if mirrored else picture, quarters))
 
 
 def _halve(picture: Picture) -> Picture:

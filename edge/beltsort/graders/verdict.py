@@ -88,9 +88,10 @@ class Grader:
                 return
 
     def would_look_again(self, verdict: Verdict) -> bool:
-        manifest = self._manifest
-        doubtful = verdict.confidence < manifest.look_again_below or not verdict.accepted
-        return doubtful and 0 < verdict.looks < len(manifest.looks_px)
+        limits = self._manifest.look_again_below
+        if not 0 < verdict.looks <= len(limits):
+            return False
+        return verdict.confidence < limits[verdict.looks - 1] or (verdict.looks == 1 and not verdict.accepted)
 
     def _decide(
         self, subject: Subject, ballot: Ballot | None, opinions: Sequence[Opinion], method: Method

@@ -17,6 +17,7 @@ from beltsort.graders.cases import Case, CaseBase
 VOTES_PER_LOGIT = 100
 MIN_RULE_SHARE = 0.02
 _RULE_SHARPNESS = 4
+_STRENGTH_POWER = 0.35
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Ballot:
 
 
 def vote_strengths(counts: Array, cell_count: int) -> Array:
-    """The root of each case's share of the cells, so that one large plain area cannot drown the print."""
-    return np.asarray(np.sqrt(counts / max(cell_count, 1), dtype=np.float32))
+    """A root of each case's share of the cells, so that one large plain area cannot drown the print."""
+    return np.asarray((counts.astype(np.float32) / max(cell_count, 1)) ** _STRENGTH_POWER)
 
 
 def is_rule(case: Case) -> bool:
@@ -61,8 +62,9 @@ class Voter:
                 claims, np.bincount(self._rule_grades, ruled * self._rule_is_new, len(claims))
             )
             claims = (claims / max(fitted.max(initial=0), MIN_RULE_SHARE * cell_count)) ** _RULE_SHARPNESS
+        hit = np.flatnonzero(fitted > 0)
         return Ballot(
-            vote_strengths(fitted, cell_count) @ self._votes,
+            vote_strengths(fitted[hit], cell_count) @ self._votes.take(hit, axis=0),
             claims / (1 + claims.sum()),
             int(counts.sum()) / max(cell_count, 1),
         )

@@ -71,7 +71,8 @@ def _sample_pairs(clip: Clip) -> tuple[Box, list[tuple[Picture, Picture]]]:
 
 def _inside_padding(box: Box, pairs: list[tuple[Picture, Picture]]) -> Box | None:
     """The real picture, if a video editor put plain bars around it. They do not follow the belt's light."""
-    restless = np.mean([cv2.absdiff(*pair).max(axis=2) > 1 for pair in pairs], axis=0) > 0.25
+    changes = [cv2.cvtColor(cv2.absdiff(*pair), cv2.COLOR_BGR2GRAY) > 0 for pair in pairs]
+    restless = np.mean(changes, axis=0) > 0.25
     x, y, width, height = cv2.boundingRect(cv2.medianBlur(restless.astype(np.uint8), 5))
     bars = np.ones(restless.shape, bool)
     bars[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4] = False
@@ -98,6 +99,7 @@ def _differs(before: Picture, after: Picture) -> bool:
 def _find_direction(pairs: list[tuple[Picture, Picture]]) -> Direction | None:
     """The way that most pairs agree on. A shaking hand votes for all ways alike, and cancels."""
     height, width = pairs[0][0].shape[:2]
+    pairs = pairs[:: 2 if len(pairs) > _MOST_PAIRS * 3 // 4 else 1]
     votes: dict[Direction, float] = dict.fromkeys(get_args(Direction), 0.0)
     axes: tuple[tuple[Direction, Direction], ...] = (("up", "down"), ("left", "right"))
     for forward, backward in axes:

@@ -28,17 +28,17 @@ def evaluate(
     """Score a bundle on labelled pictures that it was not trained on, and write a report."""
     from beltsort.files.text import write_atomically
     from beltsort.graders.bundle import load_bundle
-    from beltsort.graders.verdict import Grader, Method
+    from beltsort.graders.verdict import Method
     from beltsort_tools.evaluation.metrics import Share
     from beltsort_tools.evaluation.report import headline, render_report
     from beltsort_tools.evaluation.trial import Trial
     from beltsort_tools.training.lessons import read_lessons
 
     lessons = read_lessons(dataset, mm_per_px)
-    graders = [Grader(load_bundle(path)) for path in (bundle, *filter(None, [against]))]
+    bundles = [load_bundle(path) for path in (bundle, *filter(None, [against]))]
     require_writable(report)
     with progress_bars() as progress:
-        trial, *others = (Trial.run(lessons, grader, Method(method), progress) for grader in graders)
+        trial, *others = (Trial.run(lessons, each, Method(method), progress) for each in bundles)
     title = f"{bundle.name if bundle else 'The factory bundle'} on {dataset.name}, method {method}"
     write_atomically(report, render_report(trial, title).encode(errors="replace"))
     shares = {"accepted": trial.accepted, "confidently_wrong": trial.confidently_wrong}

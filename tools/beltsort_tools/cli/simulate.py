@@ -12,7 +12,7 @@ from beltsort_tools.cli.progress import progress_bars
 
 def simulate(
     folder: Annotated[Path, typer.Argument(help="A new folder for the pictures and items.csv.")],
-    items: Annotated[int, within(1, 50_000, "How many items to put on the belt.")] = 600,
+    items: Annotated[int, within(1, 20_000, "How many items to put on the belt.")] = 600,
     scrap: Annotated[bool, typer.Option("--scrap", help="Metal scrap, with depth.")] = False,
     seed: Annotated[int, within(0, 2**63, "The same seed gives the same items.")] = 0,
 ) -> None:

@@ -38,7 +38,7 @@ def train(
     pile: Piles = None,
     select: Select = "sturdy",
     mm_per_px: Scale = None,
-    per_grade: Annotated[int | None, within(1, 50_000, "Use only this many pictures of each family.")] = None,
+    per_grade: Annotated[int | None, within(1, 20_000, "Use only this many pictures of each family.")] = None,
     without: Annotated[list[str] | None, typer.Option(help="A grade to leave out.")] = None,
     seed: Annotated[int, within(0, 2**31, "Chooses the pictures for --per-grade.")] = 0,
     as_json: AsJson = False,

@@ -75,8 +75,6 @@ def _confusion(trial: Trial) -> Chart:
 
 def _curves(trial: Trial) -> Iterator[Chart]:
     labels = np.array([family(lesson.grade) for lesson in trial.lessons])
-    pairs = zip(trial.lessons, trial.verdicts, strict=True)
-    masses_g = np.array([lesson.mass_g or verdict.mass_g for lesson, verdict in pairs])
     commonest = Counter(labels[trial.known].tolist()).most_common(_MOST_CURVES)
     scores: dict[str, Array] = {
         name: np.array([share_of(verdict, name) for verdict in trial.verdicts])
@@ -94,7 +92,7 @@ def _curves(trial: Trial) -> Iterator[Chart]:
         false, true, _ = roc_curve(labels == name, score)
         roc.plot(false, true)
         areas.append(f"{name}: area {auc(false, true):.3f}")
-        for axes, weights in ((by_count, None), (by_mass, masses_g)):
+        for axes, weights in ((by_count, None), (by_mass, trial.true_masses_g)):
             precision, recall, _ = precision_recall_curve(labels == name, score, sample_weight=weights)
             axes.plot(recall, precision, drawstyle="steps-post")
     roc.legend(roc.lines, areas, loc="lower right")

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from beltsort.graders.bundle import Bundle
+from beltsort.graders.mass import mass_from_table
 from beltsort.graders.verdict import Grader, Method, Verdict
 from beltsort.grades import is_kind_of
 from beltsort_tools.evaluation.metrics import MassScore, Share, family
@@ -22,13 +24,21 @@ class Trial:
     verdicts: Sequence[Verdict]
     grades: Sequence[str]
     """The bundle's."""
+    true_masses_g: Sequence[float]
+    """Weighed, or else estimated from the label, so that a wrong guess does not change an item's mass."""
 
     @classmethod
-    def run(cls, lessons: Sequence[Lesson], grader: Grader, method: Method, progress: Progress) -> "Trial":
-        verdicts = on_all_cores(
-            lambda row: grader.grade(lessons[row].load(), method), len(lessons), "Grading", progress
-        )
-        return cls(lessons, list(verdicts), grader.grades)
+    def run(cls, lessons: Sequence[Lesson], bundle: Bundle, method: Method, progress: Progress) -> "Trial":
+        grader = Grader(bundle)
+
+        def grade(row: int) -> tuple[Verdict, float]:
+            lesson, subject = lessons[row], lessons[row].load()
+            return grader.grade(subject, method), lesson.mass_g or mass_from_table(
+                bundle.masses, subject, lesson.grade
+            )[0]
+
+        verdicts, masses_g = zip(*on_all_cores(grade, len(lessons), "Grading", progress), strict=True)
+        return cls(lessons, verdicts, grader.grades, masses_g)
 
     @cached_property
     def known(self) -> list[int]:

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from beltsort.arrays import Array, Mask, Picture
-from beltsort.graders.subject import Input, Subject
-from beltsort_tools.training.study import turn
+from beltsort.graders.subject import Input, Subject, turn
 
 STORED_PX = 224
 

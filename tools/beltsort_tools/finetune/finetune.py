@@ -31,7 +31,7 @@ from beltsort_tools.training.study import Progress, load_for, on_all_cores
 from beltsort_tools.training.train import FIRST_LOOK_PX, Recipe, Trained, inputs_of, train_bundle
 
 MIN_ITEMS = 20
-_LOOKS_PX = (FIRST_LOOK_PX, 160)
+_LOOKS_PX = (FIRST_LOOK_PX, 160, 160)
 _HELD_BACK_FOLDS = 10
 _HEAD_VIEWS = 4
 _SHAPE = ("area_mm2", "length_mm", "width_mm", "intensity")
@@ -107,7 +107,9 @@ def _split(grades: list[str], items: list[int], seed: int) -> tuple[Array, Array
     if (folds := min(_HELD_BACK_FOLDS, max(Counter(grades).values()))) < 2:
         raise UserError("finetune needs several pictures of a grade, and each grade has one. Use train.")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about grades rarer than the folds
-        rows, held_back = next(StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(grades, grades, items))
+        rows, held_back = next(
+            StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(grades, grades, items)
+        )
     return rows, held_back
 
 

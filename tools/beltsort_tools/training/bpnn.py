@@ -36,7 +36,10 @@ class Bpnn:
 
     @classmethod
     def fit(cls, features: Array, probabilities: Array, masses_g: Array, items: Array) -> "Bpnn":
-        grade_count, floors = probabilities.shape[1], np.maximum(0.05 * features.mean(axis=0) - features.min(axis=0), 1e-3)
+        grade_count, floors = (
+            probabilities.shape[1],
+            np.maximum(0.05 * features.mean(axis=0) - features.min(axis=0), 1e-3),
+        )
         features = np.log(features + floors)
         mean = np.pad(features.mean(axis=0), (0, grade_count))
         spread = np.pad(features.std(axis=0) + 0.02, (0, grade_count), constant_values=0.5)
@@ -49,7 +52,9 @@ class Bpnn:
         residuals = targets - ridge.predict(inputs)
 
         def member(rows: Array, penalty: float, seed: int = 0) -> MLPRegressor:
-            network = MLPRegressor(hidden_layer_sizes=2 * inputs.shape[1] + 1, solver="lbfgs", alpha=penalty, random_state=seed)
+            network = MLPRegressor(
+                hidden_layer_sizes=2 * inputs.shape[1] + 1, solver="lbfgs", alpha=penalty, random_state=seed
+            )
             return network.fit(inputs[rows], residuals[rows], weights[rows])
 
         def unseen_error(penalty: float) -> float:
@@ -58,7 +63,9 @@ class Bpnn:
             return error * (_CLEARLY_BETTER if penalty == max(_PENALTIES) else 1)
 
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            penalty = min(_PENALTIES, key=unseen_error) if len(repeats) >= _MIN_ITEMS_TO_BEND else max(_PENALTIES)
+            penalty = (
+                min(_PENALTIES, key=unseen_error) if len(repeats) >= _MIN_ITEMS_TO_BEND else max(_PENALTIES)
+            )
             members = [member(groups >= 0, penalty, seed) for seed in range(_MEMBERS)]
         fitted = ridge.predict(inputs) + np.mean([each.predict(inputs) for each in members], axis=0)
         # A fit of logarithms underestimates sums, and bales are sold by the sum.

@@ -7,7 +7,7 @@ from beltsort.graders.manifest import Familiarity, Fusion
 from beltsort.graders.verdict import softmax
 from beltsort_tools.training.softmax import fit_blend
 
-LOOK_AGAIN_BELOW = 0.9
+LOOK_AGAIN_BELOW = (0.85, 0.7, 0.7)
 
 
 def fit_fusion(logits: Array, allowed: Array) -> Fusion:
@@ -23,8 +23,8 @@ def fit_fusion(logits: Array, allowed: Array) -> Fusion:
 def fuse(fusion: Fusion, logits: Array) -> Array:
     """The fused probabilities of many items, each after as many looks as its confidence calls for."""
     probabilities = np.zeros((len(logits), logits.shape[2]))
-    for weights in fusion.fused:
-        doubtful = probabilities.max(axis=1) < LOOK_AGAIN_BELOW
+    for weights, limit in zip(fusion.fused, (1, *LOOK_AGAIN_BELOW), strict=False):
+        doubtful = probabilities.max(axis=1) < limit
         probabilities[doubtful] = softmax(np.array(weights) @ logits[doubtful, : len(weights)])
     return probabilities
 

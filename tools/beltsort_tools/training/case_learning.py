@@ -18,10 +18,10 @@ from beltsort_tools.training.softmax import fit_softmax
 
 LIGHTS = (1.0, 0.93, 1.07)
 """Each picture is also learned under a weaker and a stronger lamp."""
-MOST_CASES = 8000
+MOST_CASES = 20_000
 _MOST_POOLED = 900_000
 _CANDIDATES_PER_ROUND = 1000
-_PENALTY = 0.03
+_PENALTY = 0.3
 
 
 def relit_cells(subject: Subject) -> list[Cells]:
@@ -70,7 +70,16 @@ def strengths_of(cells: Sequence[Cells], base: CaseBase) -> Any:
 
 def fit_votes(strengths: Any, allowed: Array, start: Array | None = None) -> Array:
     """Logits per case and grade, in the steps that the CSV can hold."""
-    weights = fit_softmax(strengths, allowed, _PENALTY, start)
+    # A case that nearly every picture has says little, so its votes are held back harder.
+    freedom = (
+        0.5 / np.sqrt(np.bincount(strengths.indices, minlength=strengths.shape[1]) / len(allowed) + 0.05)
+    ).astype(np.float32)
+    scaled = sparse.csr_array(
+        (strengths.data * freedom[strengths.indices], strengths.indices, strengths.indptr), strengths.shape
+    )
+    weights = freedom[:, None] * fit_softmax(
+        scaled, allowed, _PENALTY, None if start is None else start / freedom[:, None]
+    )
     return np.asarray(np.rint(weights * VOTES_PER_LOGIT) / VOTES_PER_LOGIT, np.float32)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from beltsort.arrays import Array
 from beltsort.graders.onnx_session import open_session
-from beltsort_tools.training.case_learning import LIGHTS, fit_votes
+from beltsort_tools.training.case_learning import fit_votes
 from beltsort_tools.training.heads import Head, HeadPrior
 
 _ROWS_AT_ONCE = 1024
@@ -30,11 +30,15 @@ class Evidence:
     prior_votes: Array | None = None
     prior_heads: Sequence[HeadPrior] = ()
 
+    @property
+    def lights(self) -> int:
+        return int(self.strengths.shape[0]) // len(self.allowed)
+
     def fit(self, rows: Array) -> Graders:
         _, looks, views, _ = self.embeddings.shape
-        lit_rows = (rows[:, None] * len(LIGHTS) + np.arange(len(LIGHTS))).ravel()
+        lit_rows = (rows[:, None] * self.lights + np.arange(self.lights)).ravel()
         votes = fit_votes(
-            self.strengths[lit_rows], self.allowed[rows].repeat(len(LIGHTS), axis=0), self.prior_votes
+            self.strengths[lit_rows], self.allowed[rows].repeat(self.lights, axis=0), self.prior_votes
         )
         allowed = self.allowed[rows].repeat(views, axis=0)
         priors: Sequence[HeadPrior | None] = [*self.prior_heads, *[None] * looks]
@@ -46,7 +50,7 @@ class Evidence:
 
     def judge(self, rows: Array, graders: Graders) -> tuple[Array, Array]:
         """Logits as lessons x graders x grades with the cases first, and the heads' signs of familiarity."""
-        logits, signs = [self.strengths[rows * len(LIGHTS)] @ graders.votes], []
+        logits, signs = [self.strengths[rows * self.lights] @ graders.votes], []
         for look, head in enumerate(graders.heads):
             session = open_session(head.to_onnx())
             batches = np.array_split(self.embeddings[rows, look, 0], len(rows) // _ROWS_AT_ONCE + 1)

@@ -15,7 +15,7 @@ from beltsort.graders.manifest import MAX_GRADES
 from beltsort.graders.subject import Subject
 from beltsort.grades import is_kind_of, most_specific, normalise_grade
 
-MAX_PICTURES = 50_000
+MAX_PICTURES = 20_000
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,13 @@ class Weighed:
         names = [name for row in rows[:1] for name in notes[row].features]
         names = [name for name in names if all(name in notes[row].features for row in rows)]
         features = np.array([[notes[row].features[name] for name in names] for row in rows])
-        return cls(np.array(rows, int), names, features, np.array([notes[row].mass_g for row in rows]), np.array([notes[row].item for row in rows]))
+        return cls(
+            np.array(rows, int),
+            names,
+            features,
+            np.array([notes[row].mass_g for row in rows]),
+            np.array([notes[row].item for row in rows]),
+        )
 
     def fit(
         self, probabilities: Array, selection: Selection, chosen: Array | slice = slice(None)
@@ -42,7 +48,9 @@ class Weighed:
         """`probabilities` were predicted for each lesson while unseen, as they will be on the belt."""
         columns = select_features(self.names, self.features[chosen], self.masses_g[chosen], selection)
         features = self.features[chosen][:, columns]
-        return Bpnn.fit(features, probabilities[self.rows][chosen], self.masses_g[chosen], self.items[chosen]), columns
+        return Bpnn.fit(
+            features, probabilities[self.rows][chosen], self.masses_g[chosen], self.items[chosen]
+        ), columns
 
     def cross_predict(self, probabilities: Array, selection: Selection, folds: Array) -> Array:
         """Each mass as estimated by a BPNN that never saw its item. NaN where none could be fitted."""

@@ -16,7 +16,9 @@ _MIN_CORRELATION = 0.5
 _MOST_COMPONENTS = 11
 
 
-def select_features(names: Sequence[str], features: Array, masses_g: Array, selection: Selection) -> list[int]:
+def select_features(
+    names: Sequence[str], features: Array, masses_g: Array, selection: Selection
+) -> list[int]:
     """The columns to keep. The predicted grade is always added to them."""
     ours = [column for column, name in enumerate(names) if name in (*FLAT_FEATURES, *STURDY_FEATURES)]
     papers = [column for column in range(len(names)) if column not in ours]

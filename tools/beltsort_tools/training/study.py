@@ -20,12 +20,11 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 
 Variation: TypeAlias = Callable[[Subject, Sequence[Input], int, int, np.random.Generator], list[Picture]]
-"""Network inputs for a subject, a size in pixels and a view's number from 1, as they might also have been."""
+"""Network inputs for a subject, a size in pixels and a way to lay it down, as they might also have been."""
 
 _POOL_CELLS = 900_000
 _MIN_KEPT_CELLS = 400
 _BATCH = 32
-_WAYS = (0, 1, 6, 3, 4, 2, 7, 5)
 _Result = TypeVar("_Result")
 
 
@@ -35,22 +34,17 @@ class Notes:
     item: str
     mass_g: float | None
     embeddings: Array
-    """Looks x views x embedding. The first view is the picture as it is."""
+    """Looks x views x embedding. The first view is the one that the belt takes."""
     cells: Cells
     """A sample, from all the lights."""
     features: dict[str, float]
     """Empty without a scale."""
 
 
-def turn(picture: Picture, way: int) -> Picture:
-    """One of the eight ways to lay a square down."""
-    return np.ascontiguousarray(np.rot90(picture[:, ::-1] if way >= 4 else picture, way))
-
-
 def turned(
     subject: Subject, inputs: Sequence[Input], size_px: int, view: int, _: np.random.Generator
 ) -> list[Picture]:
-    return [turn(look, _WAYS[view]) for look in subject.looks(size_px, inputs)]
+    return subject.looks(size_px, inputs, view)
 
 
 def load_for(lesson: Lesson, inputs: Sequence[Input]) -> Subject:
@@ -74,11 +68,9 @@ def take_notes(
         lesson, random, inputs = lessons[index], np.random.default_rng(index), backbones.inputs
         subject = load_for(lesson, inputs)
         looks = (
-            [
-                subject.looks(size_px, inputs),
-                *(vary(subject, inputs, size_px, view, random) for view in range(1, views)),
-            ]
-            for size_px in looks_px
+            [subject.looks(size_px, inputs, look)]
+            + [vary(subject, inputs, size_px, look + view, random) for view in range(1, views)]
+            for look, size_px in enumerate(looks_px)
         )
         return Notes(
             lesson.grade,

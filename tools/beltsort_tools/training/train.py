@@ -36,6 +36,8 @@ _MIN_CONFIDENCE = 0.5
 _MIN_FAMILIARITY = -2.0
 _MIN_TO_CALIBRATE = 10
 _NEW_CASES = 2000
+_MOST_RELIT = 3000
+"""More pictures than this show enough kinds of light themselves, and would only fill the memory."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ def _train(lessons: Sequence[Lesson], recipe: Recipe, progress: Progress) -> Tra
         fusion=base.manifest.fusion
         if base and keeps_fusion
         else fit_fusion(logits[scored], labels.allowed[scored]),
-        look_again_below=LOOK_AGAIN_BELOW,
+        look_again_below=list(LOOK_AGAIN_BELOW[: len(looks_px) - 1]),
         min_confidence=_MIN_CONFIDENCE,
         familiarity=[usual_signs(signs[calibrated, look], each) for look, each in enumerate(earlier_signs)],
         # A handful of items says too little to refuse any.
@@ -190,10 +192,12 @@ def _gather_evidence(
     count = min(len(kept) + _NEW_CASES, 2 * case_learning.MOST_CASES) if kept else case_learning.MOST_CASES
     cases = case_learning.choose_cases([each.cells for each in notes[: len(lessons)]], count, kept)
 
+    lights = len(case_learning.LIGHTS) if len(notes) <= _MOST_RELIT else 1
+
     def match(row: int) -> Any:
         if row >= len(lessons):
-            return case_learning.strengths_of([notes[row].cells] * len(case_learning.LIGHTS), cases)
-        return case_learning.strengths_of(case_learning.relit_cells(lessons[row].load()), cases)
+            return case_learning.strengths_of([notes[row].cells] * lights, cases)
+        return case_learning.strengths_of(case_learning.relit_cells(lessons[row].load())[:lights], cases)
 
     strengths = sparse.vstack(list(on_all_cores(match, len(notes), "Matching cases", progress)), "csr")
     evidence = Evidence(labels.allowed, np.array([each.embeddings for each in notes]), strengths)
