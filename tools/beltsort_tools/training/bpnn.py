@@ -32,6 +32,9 @@ class Bpnn:
     hidden: Array
     hidden_bias: Array
     output: Array
+    output_bias: Array
+    bend_limits: Array
+    """An odd item is corrected no further than the taught ones were."""
     bias: float
 
     @classmethod
@@ -67,7 +70,8 @@ class Bpnn:
                 min(_PENALTIES, key=unseen_error) if len(repeats) >= _MIN_ITEMS_TO_BEND else max(_PENALTIES)
             )
             members = [member(groups >= 0, penalty, seed) for seed in range(_MEMBERS)]
-        fitted = ridge.predict(inputs) + np.mean([each.predict(inputs) for each in members], axis=0)
+        bends = np.mean([each.predict(inputs) for each in members], axis=0)
+        fitted = ridge.predict(inputs) + bends
         # A fit of logarithms underestimates sums, and bales are sold by the sum.
         unbias = np.log(masses_g.sum() / np.exp(fitted).sum())
         return cls(
@@ -78,7 +82,9 @@ class Bpnn:
             np.hstack([each.coefs_[0] for each in members]),
             np.concatenate([each.intercepts_[0] for each in members]),
             np.concatenate([each.coefs_[1][:, 0] for each in members]) / _MEMBERS,
-            float(ridge.intercept_ + np.mean([each.intercepts_[1] for each in members]) + unbias),
+            np.mean([each.intercepts_[1] for each in members], axis=0),
+            np.quantile(bends, [0.002, 0.998]).astype(np.float32),
+            float(ridge.intercept_ + unbias),
         )
 
     def predict(self, features: Array, probabilities: Array) -> Array:
@@ -93,9 +99,9 @@ class Bpnn:
         centred = graph.add("Sub", logs, self.mean.astype(np.float32))
         inputs = graph.add("Div", centred, self.spread.astype(np.float32))
         hidden = graph.add("Relu", graph.linear(inputs, self.hidden, self.hidden_bias))
-        both = graph.add("Concat", inputs, hidden, axis=1)
-        log_mass = graph.linear(
-            both, np.concatenate([self.linear, self.output])[:, None], np.array([self.bias])
+        bend = graph.add(
+            "Clip", graph.linear(hidden, self.output[:, None], self.output_bias), *self.bend_limits
         )
+        log_mass = graph.add("Add", graph.linear(inputs, self.linear[:, None], np.array([self.bias])), bend)
         graph.add("Exp", log_mass, name="mass_g")
         return graph.serialise({"features": ["count", len(self.mean)]}, ["mass_g"])
