@@ -71,6 +71,7 @@ def test_adding_real_belt_items_to_the_factory_bundle_forgets_little(beltsort, d
     ("options", "cause"),
     [
         ([], "broken.jpg: is not a picture"),
+        (["--pile", "metal=5"], "broken.jpg: is not a picture"),
         (["--pile", "wood=5"], "has no 'wood'"),
         (["--pile", "metal=1,5 kg"], "needs a grade and its grams"),
         (["--without", "metal", "--inputs", "depth"], "has no depth"),

@@ -45,7 +45,11 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("beltsort").setLevel(logging.INFO)
     app = typer.Typer(
-        callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
     )
     built_in: list[Callable[..., None]] = [
         site.run,

@@ -36,7 +36,9 @@ def verdict_record(verdict: "Verdict") -> dict[str, object]:
 def describe_verdict(verdict: "Verdict") -> str:
     guess = "" if verdict.grade == verdict.guess else f", perhaps {verdict.guess}"
     reason = f": {verdict.unknown_because}" if verdict.unknown_because else ""
-    return f"{verdict.grade}{reason}{guess} ({verdict.confidence:.0%}), about {verdict.mass_g:.1f} g"
+    grader = ", by the cases alone" if verdict.decided_by == "cases" else ""
+    mass = f"about {verdict.mass_g:.1f} g ({verdict.mass_source})"
+    return f"{verdict.grade}{reason}{guess} ({verdict.confidence:.0%}{grader}), {mass}"
 
 
 def print_decision(decision: "Decision", as_json: bool) -> None:

@@ -13,6 +13,7 @@ from beltsort.grades import is_kind_of, normalise_grade
 
 if TYPE_CHECKING:
     from beltsort.graders.subject import Input
+    from beltsort_tools.training.lessons import Lesson
 
 Dataset = Annotated[Path, typer.Argument(help="A folder per grade, or a CSV with file and grade.")]
 OutBundle = Annotated[Path, typer.Option(help="The bundle to write.")]
@@ -38,7 +39,8 @@ def parse_inputs(choice: str | None) -> list["Input"]:
     return [kind for kind in kinds if choice in (kind, "both")]
 
 
-def parse_piles(texts: Sequence[str] | None, grades: Sequence[str]) -> dict[str, float]:
+def parse_piles(texts: Sequence[str] | None, lessons: Sequence["Lesson"]) -> dict[str, float]:
+    grades = [lesson.grade for lesson in lessons]
     piles_g = {}
     for text in texts or []:
         name, _, grams = text.rpartition("=")
@@ -48,11 +50,13 @@ def parse_piles(texts: Sequence[str] | None, grades: Sequence[str]) -> dict[str,
                 raise ValueError
         except ValueError:
             raise UserError(
-                f"--pile {text}: needs a grade and its grams. Write it as cardboard=1250."
+                f"--pile {text}: needs a grade and its grams, with no comma. Write cardboard=1250.5"
             ) from None
         if not any(is_kind_of(each, grade) for each in grades):
             raise UserError(
                 f"--pile {text}: the data set has no {grade!r}. Use {', '.join(sorted(set(grades)))}."
             )
+        if not all(each.load().mm_per_px for each in lessons if is_kind_of(each.grade, grade)):
+            raise UserError(f"--pile {text}: its pictures have no scale. Give mm_per_px or --mm-per-px.")
         piles_g[grade] = total_g
     return piles_g

@@ -1,6 +1,7 @@
 """beltsort train and finetune"""
 
 import importlib.util
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -51,7 +52,7 @@ def train(
     if base and inputs:
         raise UserError("--inputs does not go with --base, which keeps the base bundle's own. Drop one.")
     lessons = narrow_lessons(read_lessons(dataset, mm_per_px), without or [], per_grade, seed)
-    piles_g = parse_piles(pile, [lesson.grade for lesson in lessons])
+    piles_g = parse_piles(pile, lessons)
     earlier = base and load_bundle(None if str(base) == "factory" else base)
     require_writable(out)
     with progress_bars() as progress:
@@ -84,7 +85,7 @@ def finetune(
     from beltsort_tools.training.train import Recipe
 
     lessons = read_lessons(dataset, mm_per_px)
-    piles_g = parse_piles(pile, [lesson.grade for lesson in lessons])
+    piles_g = parse_piles(pile, lessons)
     require_writable(out)
     work = work or out.with_name(f"{out.name}.work")
     with progress_bars() as progress:
@@ -110,4 +111,7 @@ def _finish(
     print_scores(pairs, lines | ({"Mass": str(mass)} if mass else {}))
     if len(trained.bundle.manifest.grades) == 1:
         print("With one grade there is nothing to confuse, so the score says nothing. Teach a second.")
+    items = Counter(grade for grade, _ in {(each.grade, each.item) for each in trained.notes})
+    if lone := sorted(grade for grade in trained.bundle.manifest.grades if items[grade] == 1):
+        print(f"Only one item of {', '.join(lone)}: taught, but it cannot be known while unseen. Add more.")
     print(f"Wrote {out}.")

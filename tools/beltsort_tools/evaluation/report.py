@@ -22,6 +22,8 @@ def headline(trial: Trial) -> dict[str, str]:
     lines |= {"Accepted": str(trial.accepted), f"Wrong family, {SURE:.0%} sure": str(trial.confidently_wrong)}
     as_set, at_95 = trial.strangers_refused
     if as_set.count:
+        untaught = {each.grade for each in trial.lessons} - {label for label, _ in trial.pairs}
+        lines["Not in the bundle, so not in the scores above"] = ", ".join(sorted(untaught))
         lines |= {
             "Untaught grades called unknown": str(as_set),
             "The same, if 95% of the rest are accepted": str(at_95),

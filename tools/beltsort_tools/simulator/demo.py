@@ -61,9 +61,9 @@ def show_items(
     speed_mm_per_s = 1000 * (site.odometer.speed_m_per_s or site.belt.max_speed_m_per_s * 0.7)
     line = lay_line(site, Stream(source, count, _TEACHING_SPACING_MM), speed_mm_per_s, seed, _TEACHING)
     for done, lesson in enumerate(lessons_from(line)):
-        progress("Showing items", done, count)
+        progress("Scanning items", done, count)
         yield lesson
-    progress("Showing items", count, count)
+    progress("Scanning items", count, count)
 
 
 def teach(site: Site, source: SpriteSource, count: int, seed: int, progress: Progress) -> Bundle:

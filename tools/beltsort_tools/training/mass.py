@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltsort.arrays import Array
-from beltsort.errors import UserError
 from beltsort.graders.mass_table import AreaMass, MassTable
 from beltsort.grades import is_kind_of
 from beltsort_tools.training.bpnn import Bpnn
@@ -81,10 +80,6 @@ def with_piles(table: MassTable, notes: Sequence[Notes], piles_g: Mapping[str, f
         areas_mm2 = defaultdict(list)
         for each in notes:
             if is_kind_of(each.grade, name):
-                if not each.features:
-                    raise UserError(
-                        f"--pile {name}: its pictures have no scale. Give mm_per_px or --mm-per-px."
-                    )
                 areas_mm2[each.item].append(each.features["area_mm2"])
         entry = AreaMass(total_g / float(sum(map(np.mean, areas_mm2.values()))) * 1e6, "pile")
         entries |= {grade: entry for grade in entries if is_kind_of(grade, name)}

@@ -25,6 +25,7 @@ Variation: TypeAlias = Callable[[Subject, Sequence[Input], int, int, np.random.G
 _POOL_CELLS = 900_000
 _MIN_KEPT_CELLS = 400
 _BATCH = 32
+_MOST_ERRORS = 20
 _Result = TypeVar("_Result")
 
 
@@ -81,7 +82,17 @@ def take_notes(
             subject.features if subject.mm_per_px else {},
         )
 
-    return list(on_all_cores(study, len(lessons), "Looking at pictures", progress))
+    def study_or_error(index: int) -> Notes | UserError:
+        try:
+            return study(index)
+        except UserError as error:
+            return error
+
+    results = list(on_all_cores(study_or_error, len(lessons), "Looking at pictures", progress))
+    if errors := [str(each) for each in results if isinstance(each, UserError)]:
+        more = [f"... and {len(errors) - _MOST_ERRORS} more."] * (len(errors) > _MOST_ERRORS)
+        raise UserError("\n".join(errors[:_MOST_ERRORS] + more))
+    return [each for each in results if isinstance(each, Notes)]
 
 
 def on_all_cores(
