@@ -11,7 +11,6 @@ from beltsort_tools.export.densenet import densenet_steps, imagenet_weights
 from beltsort_tools.export.float_model import float_backbone
 from beltsort_tools.finetune import finetune
 from beltsort_tools.finetune.finetune import Tuning, finetune_bundle
-from beltsort_tools.simulator.drawing import draw_item
 from beltsort_tools.training.lessons import read_lessons
 from beltsort_tools.training.train import Recipe
 
@@ -71,11 +70,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(beltsort, tmp_pa
     assert not early["bpnn.0.weight"].equal(unbroken["bpnn.0.weight"]), "the mass loss trains the BPNN"
 
 
-def test_the_shipped_backbone_passes_the_check_and_a_bad_export_is_refused():
+def test_the_shipped_backbone_passes_the_check_and_a_bad_export_is_refused(data):
     random = np.random.default_rng(0)
-    looks = [
-        np.ascontiguousarray(draw_item(random).picture[:32, :40].repeat(3, 0).repeat(3, 1)) for _ in range(24)
-    ]
+    looks = [lesson.load().look(96) for lesson in read_lessons(data / "trashnet/val.csv")[::8]]
     steps = densenet_steps(imagenet_weights())
 
     def embed(model):
