@@ -80,8 +80,7 @@ def demo(
             annotation.add(decisions)
             if line.drive.travel_mm(line.now_s) < annotation.end_mm + site.banks[-1].distance_mm + 1000:
                 mark_air(simulation, annotation)
-            note = "  ".join(f"{name} {outlet.items}" for name, outlet in score.outlets.items())
-            progress("Sorting", score.items, items, note)
+            progress("Sorting", score.items, items, f"{score.right_outlet} in the right outlet")
     annotation.save(out / "belt.png", site.outlets)
     if not bundle and not photos:
         material.bundle.save(out / "drawn.bundle")
