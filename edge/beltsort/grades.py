@@ -25,6 +25,10 @@ def is_kind_of(grade: str, family: str) -> bool:
     return grade == family or grade.startswith(family + "/")
 
 
+def family(grade: str) -> str:
+    return grade.partition("/")[0]
+
+
 def lineage(grade: str) -> list[str]:
     """The grade and all that it is a kind of, most specific first."""
     levels = grade.split("/")

@@ -14,8 +14,6 @@ from beltsort.kernels import inlined, kernel
 
 CELL_PX = 3
 """The window on the belt."""
-MIN_WINDOW_PX = 2
-MAX_WINDOW_PX = 50
 MAX_ENERGY = 255 * 255
 
 

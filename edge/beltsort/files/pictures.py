@@ -97,6 +97,12 @@ def write_picture(
     write_atomically(path, output.getvalue())
 
 
+def scaled_to(picture: Picture, longest_px: float) -> Picture:
+    scale = longest_px / max(picture.shape)
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+
+
 def list_pictures(folder: Path) -> list[Path]:
     """All pictures below a folder, without the hidden files that operating systems leave."""
     return sorted(

@@ -13,7 +13,8 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from beltsort.arrays import Array
-from beltsort_tools.evaluation.metrics import Share, family
+from beltsort.grades import family
+from beltsort_tools.evaluation.metrics import Share
 from beltsort_tools.evaluation.trial import Trial, share_of
 
 _MOST_CURVES = 10

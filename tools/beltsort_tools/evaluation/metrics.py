@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltsort.arrays import Array
-from beltsort.grades import is_kind_of
+from beltsort.grades import family, is_kind_of
 
 _Z_95 = 1.96
 
@@ -73,10 +73,6 @@ class MassScore:
     def __str__(self) -> str:
         errors = f"RMSE {self.rmse_g:.1f} g, MAE {self.mae_g:.1f} g"
         return f"R² {self.r2:.3f}, {errors}, total {self.total_error:+.1%}"
-
-
-def family(grade: str) -> str:
-    return grade.partition("/")[0]
 
 
 def accuracy(pairs: Sequence[tuple[str, str]]) -> Share:

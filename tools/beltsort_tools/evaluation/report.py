@@ -6,6 +6,7 @@ from importlib import resources
 import cv2
 import jinja2
 
+from beltsort.files.pictures import scaled_to
 from beltsort_tools.evaluation.charts import draw_charts
 from beltsort_tools.evaluation.metrics import accuracy, family_accuracy, grade_scores
 from beltsort_tools.evaluation.sweep import sweep_windows
@@ -33,9 +34,7 @@ def headline(trial: Trial) -> dict[str, str]:
 
 def render_report(trial: Trial, title: str) -> str:
     def thumbnail(row: int) -> bytes:
-        picture = trial.lessons[row].load().picture
-        size = [max(round(side * _THUMBNAIL_PX / max(picture.shape)), 1) for side in picture.shape[1::-1]]
-        return cv2.imencode(".jpg", cv2.resize(picture, size, interpolation=cv2.INTER_AREA))[1].tobytes()
+        return cv2.imencode(".jpg", scaled_to(trial.lessons[row].load().picture, _THUMBNAIL_PX))[1].tobytes()
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from beltsort.arrays import Picture
 from beltsort.cells.features import measure_region
+from beltsort.files.pictures import scaled_to
 from beltsort.graders.cases import Case, CaseBase, first_match
 from beltsort.graders.paper import grade_by_paper_rule
 from beltsort_tools.evaluation.metrics import Share, accuracy
@@ -45,6 +45,4 @@ def sweep_windows(lessons: Sequence[Lesson]) -> dict[int, Share]:
 
 def _scaled(lesson: Lesson) -> Picture:
     picture = lesson.load().picture
-    scale = _PICTURE_PX / max(picture.shape)
-    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-    return picture if scale >= 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return picture if max(picture.shape) <= _PICTURE_PX else scaled_to(picture, _PICTURE_PX)

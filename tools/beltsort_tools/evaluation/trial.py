@@ -9,8 +9,8 @@ import numpy as np
 from beltsort.graders.bundle import Bundle
 from beltsort.graders.mass import mass_from_table
 from beltsort.graders.verdict import Grader, Method, Verdict
-from beltsort.grades import is_kind_of
-from beltsort_tools.evaluation.metrics import MassScore, Share, family
+from beltsort.grades import family, is_kind_of
+from beltsort_tools.evaluation.metrics import MassScore, Share
 from beltsort_tools.training.lessons import Lesson
 from beltsort_tools.training.study import Progress, on_all_cores
 

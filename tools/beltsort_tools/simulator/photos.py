@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from beltsort.arrays import Mask
+from beltsort.files.pictures import scaled_to
 from beltsort.graders.mass_table import MassTable
 from beltsort_tools.simulator.sprites import MAX_ITEM_MM, Sprite
 from beltsort_tools.training.lessons import Lesson
@@ -27,14 +28,11 @@ class PhotoSource:
         self._deck = self._deck or random.permutation(len(self._lessons)).tolist()
         lesson = self._lessons[self._deck.pop()]
         subject = lesson.load()
-        scale = random.uniform(_MIN_PHOTO_MM, MAX_ITEM_MM) / max(subject.picture.shape)
-        size = [max(round(side * scale), 1) for side in subject.picture.shape[1::-1]]
-        mask: Mask = np.ones(size[::-1], np.uint8)
+        picture = scaled_to(subject.picture, random.uniform(_MIN_PHOTO_MM, MAX_ITEM_MM))
+        mask: Mask = np.ones(picture.shape[:2], np.uint8)
         if subject.mask is not None:
-            mask = cv2.resize(subject.mask, size, interpolation=cv2.INTER_NEAREST)
+            mask = cv2.resize(subject.mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
         mass_g = (
             cv2.countNonZero(mask) / 1e6 * min(MassTable({}).lookup(lesson.grade).g_per_m2, _MOST_G_PER_M2)
         )
-        return Sprite(
-            lesson.grade, cv2.resize(subject.picture, size, interpolation=cv2.INTER_AREA), mask, mass_g
-        )
+        return Sprite(lesson.grade, picture, mask, mass_g)

@@ -24,11 +24,11 @@ _CANDIDATES_PER_ROUND = 1000
 _PENALTY = 0.3
 
 
-def relit_cells(subject: Subject) -> list[Cells]:
-    """The subject's cells under each of LIGHTS."""
+def relit_cells(subject: Subject, count: int = len(LIGHTS)) -> list[Cells]:
+    """The subject's cells under the first `count` of LIGHTS."""
     return [subject.cells] + [
         replace(subject, picture=cv2.convertScaleAbs(subject.picture, alpha=light)).cells
-        for light in LIGHTS[1:]
+        for light in LIGHTS[1:count]
     ]
 
 

@@ -13,7 +13,7 @@ from beltsort.errors import UserError
 from beltsort.files.datasets import read_dataset
 from beltsort.graders.manifest import MAX_GRADES
 from beltsort.graders.subject import Subject
-from beltsort.grades import is_kind_of, most_specific, normalise_grade
+from beltsort.grades import family, is_kind_of, most_specific, normalise_grade
 
 MAX_PICTURES = 20_000
 
@@ -66,8 +66,8 @@ def narrow_lessons(
     taken: Counter[str] = Counter()
     rows = []
     for row in np.random.default_rng(seed).permutation(len(lessons)):
-        taken[family := lessons[row].grade.partition("/")[0]] += 1
-        if taken[family] <= (per_family or len(lessons)):
+        taken[name := family(lessons[row].grade)] += 1
+        if taken[name] <= (per_family or len(lessons)):
             rows.append(row)
     return [lessons[row] for row in sorted(rows)]
 

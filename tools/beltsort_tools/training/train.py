@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from beltsort.arrays import Array
 from beltsort.graders.bundle import IMAGENET_BACKBONE, MASS_MODEL, Bundle, backbone_name, head_name
 from beltsort.graders.cases import CaseBase
-from beltsort.graders.manifest import Manifest, MassInputs
+from beltsort.graders.manifest import Fusion, Manifest, MassInputs
 from beltsort.graders.mass_table import MassTable
 from beltsort.graders.network import Backbones
 from beltsort.graders.subject import Input
@@ -117,26 +117,22 @@ def _train(lessons: Sequence[Lesson], recipe: Recipe, progress: Progress) -> Tra
         logits[test], signs[test] = evidence.judge(np.flatnonzero(test), blind)
         scored |= test
 
-    # New lessons of one or two grades say nothing of how the graders compare on all of them.
-    keeps_fusion = base is not None and 2 * len({each.grade for each in fresh}) < len(labels.grades) + 2
+    def fusion_from(rows: Array) -> Fusion:
+        # New lessons of one or two grades say nothing of how the graders compare on all of them.
+        if base and 2 * len({each.grade for each in fresh}) < len(labels.grades) + 2:
+            return base.manifest.fusion
+        return fit_fusion(logits[rows], labels.allowed[rows])
+
     probabilities = np.zeros(labels.allowed.shape)
     for fold in np.unique(folds):
-        others = scored & (folds != fold)
-        fusion = (
-            base.manifest.fusion
-            if base and keeps_fusion
-            else fit_fusion(logits[others], labels.allowed[others])
-        )
-        probabilities[folds == fold] = fuse(fusion, logits[folds == fold])
+        probabilities[folds == fold] = fuse(fusion_from(scored & (folds != fold)), logits[folds == fold])
     calibrated = scored if scored.any() else is_new
     earlier_signs = base.manifest.familiarity if base else [None] * len(looks_px)
     manifest = Manifest(
         grades=labels.grades,
         backbones={kind: hashlib.sha256(model).hexdigest() for kind, model in backbones.items()},
         looks_px=list(looks_px),
-        fusion=base.manifest.fusion
-        if base and keeps_fusion
-        else fit_fusion(logits[scored], labels.allowed[scored]),
+        fusion=fusion_from(scored),
         look_again_below=list(LOOK_AGAIN_BELOW[: len(looks_px) - 1]),
         min_confidence=_MIN_CONFIDENCE,
         familiarity=[usual_signs(signs[calibrated, look], each) for look, each in enumerate(earlier_signs)],
@@ -197,7 +193,7 @@ def _gather_evidence(
     def match(row: int) -> Any:
         if row >= len(lessons):
             return case_learning.strengths_of([notes[row].cells] * lights, cases)
-        return case_learning.strengths_of(case_learning.relit_cells(lessons[row].load())[:lights], cases)
+        return case_learning.strengths_of(case_learning.relit_cells(lessons[row].load(), lights), cases)
 
     strengths = sparse.vstack(list(on_all_cores(match, len(notes), "Matching cases", progress)), "csr")
     evidence = Evidence(labels.allowed, np.array([each.embeddings for each in notes]), strengths)
