@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,11 +11,17 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
+import cards
+from beltsort.box.shelf import Shelf
 from beltsort.graders.bundle import load_bundle
 from beltsort.graders.verdict import Grader
 from beltsort.site.load import EXAMPLE_SITE, load_site
 from beltsort_tools.simulator.demo import teach
 from beltsort_tools.simulator.drawing import draw_item
+from beltsort_tools.training.lessons import read_lessons
+from beltsort_tools.training.train import Recipe, train_bundle
+from beltsort_tools.updates.teaching import teach_site
+from simulated_box import SimulatedBox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -37,7 +44,8 @@ def beltsort(tmp_path):
 
     def run(*arguments, fails=False):
         command = [sys.executable, "-m", "beltsort", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=240)
+        places = {**os.environ, "BELTSORT_STATE": str(tmp_path / "box")}
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=240, env=places)
         assert "Traceback" not in done.stderr, done.stderr
         assert (done.returncode != 0) == fails, done.stderr
         return Outcome(done.returncode, done.stdout, done.stderr)
@@ -69,3 +77,38 @@ def drawn_bundle(site, tmp_path_factory):
 @pytest.fixture(scope="session")
 def drawn_grader(drawn_bundle):
     return Grader(load_bundle(drawn_bundle))
+
+
+@pytest.fixture(scope="session")
+def taught_box(tmp_path_factory):
+    """The folder of a box that was taught red and green cards, calibrated and armed."""
+    folder = tmp_path_factory.mktemp("taught")
+    (folder / "site.toml").write_text(cards.SITE)
+    delivered = cards.write_cards(tmp_path_factory.mktemp("delivered"), ["red", "green"], 4, seed=1)
+    train_bundle(read_lessons(delivered), recipe=Recipe(looks_px=[64], views=1)).bundle.save(
+        folder / "cards.bundle"
+    )
+    seen, rig = tmp_path_factory.mktemp("seen"), SimulatedBox(folder)
+    rig.run(1).command("calibrate")
+    rig.run_until(lambda: len(rig.decisions) >= 16)
+    rig.stop()
+    for each in rig.decisions:
+        is_red = each.subject.picture[..., 2].mean() > each.subject.picture[..., 1].mean()
+        each.subject.write(seen / ("red" if is_red else "green") / f"{each.item_id}.png")
+    teach_site(rig.box, seen, [], None, lambda *_: None)
+    Shelf(rig.box).change(lambda index: index.model_copy(update={"fallback": None}))  # its trial is over
+    rig = SimulatedBox(folder)
+    rig.run(0.1).command("arm")
+    rig.stop()
+    return folder
+
+
+@pytest.fixture
+def folder(taught_box, tmp_path):
+    return Path(shutil.copytree(taught_box, tmp_path / "box"))
+
+
+@pytest.fixture
+def rig(folder):
+    """That box, sorting."""
+    return SimulatedBox(folder).until_it_fires()

@@ -5,3 +5,6 @@ QUIET_S = 0.075
 
 STALE_S = 0.2
 """The valves close when the newest evidence of belt motion is this old."""
+
+PAUSE_S = 2.0
+"""After a pause this long, firing resumes only after a new warning."""

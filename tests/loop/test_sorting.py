@@ -69,7 +69,7 @@ def test_the_demo_with_real_photos(beltsort, data):
 )
 def test_odometers_directions_and_scales(drawn_grader, changes):
     score, counts, _ = sort(site_with(changes), drawn_grader)
-    assert (score.found_once, score.phantoms, counts.late) == (40, 0, 0)
+    assert (score.found_once, score.phantoms, counts["late"]) == (40, 0, 0)
     assert score.right_outlet >= 38
 
 
@@ -78,7 +78,7 @@ def test_a_belt_that_stops_and_starts_again_faster(drawn_grader, changes):
     score, counts, _ = sort(
         site_with(changes), drawn_grader, [(0, 1500), (2.5, 1500), (3, 0), (3.7, 0), (4.7, 2500)]
     )
-    assert (score.found_once, score.phantoms, counts.cancelled) == (40, 0, 0)
+    assert (score.found_once, score.phantoms, counts["cancelled"]) == (40, 0, 0)
     assert score.right_outlet >= 37
 
 
@@ -86,13 +86,13 @@ def test_reversal_cancels_the_queue_and_no_item_is_seen_twice(site, drawn_grader
     knots = [(0, 2000), (2, 2000), (2.3, -500), (2.8, -500), (3.3, 2000)]
     score, counts, _ = sort(site, drawn_grader, knots)
     assert score.found_once == 40
-    assert counts.cancelled > 0
+    assert counts["cancelled"] > 0
 
 
 def test_the_cases_decide_when_the_network_is_late(site, drawn_grader):
     score, counts, _ = sort(site, drawn_grader, look_ms=(400, 400))
     assert score.decided_by["cases"] >= 30
-    assert counts.late == 0
+    assert counts["late"] == 0
     assert score.right_outlet >= 32
 
 
@@ -108,7 +108,7 @@ def test_an_item_longer_than_the_way_to_the_valves_is_ejected(drawn_grader):
         {'unknown_to = "mixed paper"': 'unknown_to = "cardboard"', "max_on_ms = 250": "max_on_ms = 500"}
     )
     score, counts, faults = sort(site, drawn_grader, items=[board(900, 2600, 200)])
-    assert (score.found_once, score.right_outlet, counts.late, faults) == (1, 1, 0, set())
+    assert (score.found_once, score.right_outlet, counts["late"], faults) == (1, 1, 0, set())
 
 
 def test_an_endless_item_is_a_fault_that_holds_fire(drawn_grader):

@@ -12,12 +12,13 @@ import pytest
 from beltsort.sensors.frames import CameraError
 from beltsort.sensors.pi_camera import PiCamera
 from beltsort.sensors.usb_camera import UsbCamera
-from sites import EXAMPLE
+from sites import PICTURE_ODOMETER, site_text
 
 
 class FakePicamera2:
     delivers = None
     frames = 1
+    global_camera_info = staticmethod(lambda: [{}])
 
     def __init__(self, number):
         self.camera_controls = {"AfMode": (0, 2, 0)}
@@ -95,5 +96,7 @@ def test_usb_camera_uses_the_drivers_stamp_and_times_out(site, monkeypatch):
 
 
 def test_run_names_a_missing_camera(beltsort, tmp_path):
-    (tmp_path / "s.toml").write_text(EXAMPLE.replace('kind = "pi"', 'kind = "usb"\nnumber = 63'))
+    (tmp_path / "s.toml").write_text(
+        site_text({'kind = "pi"': 'kind = "usb"\nnumber = 63', **PICTURE_ODOMETER})
+    )
     assert "/dev/video63 does not open" in beltsort("run", "--config", "s.toml", fails=True).err

@@ -32,7 +32,7 @@ def test_the_example_is_valid_and_shows_its_routes(beltsort, tmp_path):
         (
             {"pin_b = 6": "pin_b = 5"},
             "pin_b",
-            "GPIO 5 is already used by odometer.pin_a. Use a free pin: 12,",
+            "GPIO 5 is already used by odometer.pin_a. Use a free pin: 17,",
         ),
         ({"enable_pin = 25": "enable_pin = 10"}, "enable_pin", "GPIO 10 is already used by SPI"),
         (

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from beltsort.motion import Motion
 from beltsort.valves.controller import ValveController
-from beltsort.valves.messages import Limits, Nozzle, Shot, ShotCounts, ValveSettings
+from beltsort.valves.messages import Limits, Nozzle, Shot, ValveSettings
 
 MS = 1_000_000
 LIMITS = Limits(5 * MS, 200 * MS, 50 * MS, max_duty=0.4, max_open=3, late_mm=8, long_stop_ns=2000 * MS)
@@ -42,18 +43,18 @@ def play(shots, motion=steady, until_ms=3000, sent_ms=0):
 def test_lags_are_led_and_overlapping_pulses_merge():
     pulses, counts, _ = play([Shot(1, 0, 100, 150), Shot(2, 0, 140, 180), Shot(3, 1, 300, 301)])
     assert pulses == [(0, 94, 176), (1, 294, 299)]
-    assert counts == ShotCounts(fired=3)
+    assert counts == Counter(fired=3)
 
 
 def test_the_on_time_limit_applies_to_the_merged_pulse():
     pulses, counts, _ = play([Shot(n, 0, 100 + 90 * n, 200 + 90 * n) for n in range(4)])
     assert pulses == [(0, 94, 294), (0, 364, 466)]
-    assert counts == ShotCounts(fired=3, cut=1)
+    assert counts == Counter(fired=3, cut=1)
 
 
 def test_a_late_shot_is_counted_and_never_fired():
     pulses, counts, _ = play([Shot(1, 0, 100, 400)], sent_ms=110)
-    assert (pulses, counts) == ([], ShotCounts(late=1))
+    assert (pulses, counts) == ([], Counter(late=1))
 
 
 def test_a_shot_follows_the_belt_when_it_changes_speed():
@@ -84,7 +85,7 @@ def test_valves_close_in_mid_pulse_and_the_queue_is_cancelled(after, closed_ms):
     pulses, counts, _ = play(
         [Shot(1, 0, 100, 280), Shot(2, 1, 900, 950)], lambda ms: steady(ms) if ms < 120 else after(ms)
     )
-    assert (pulses, counts) == ([(0, 94, closed_ms)], ShotCounts(cut=1, cancelled=1))
+    assert (pulses, counts) == ([(0, 94, closed_ms)], Counter(cut=1, cancelled=1))
 
 
 def test_old_evidence_does_not_fire_however_often_it_is_sent():
@@ -102,7 +103,7 @@ def test_queued_shots_outlast_a_short_stop():
 def test_limits_always_win_and_every_shot_is_counted(wishes):
     shots = [Shot(n, nozzle, start, start + length) for n, (nozzle, start, length) in enumerate(wishes)]
     pulses, counts, most_open = play(shots)
-    assert sum(vars(counts).values()) == len(shots)
+    assert counts.total() == len(shots)
     assert most_open <= 3
     for nozzle in range(6):
         own = [(opened, closed) for each, opened, closed in pulses if each == nozzle]

@@ -3,31 +3,10 @@
 import atexit
 import gc
 import io
-import logging
 import os
 import sys
-from collections.abc import Callable
-from importlib import metadata
-from typing import Annotated
 
-import typer
-
-from beltsort.cli import cases, classify, inspect, replay, site
 from beltsort.errors import UserError
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"beltsort {metadata.version('beltsort')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """An optical sorter: a camera over a belt, and air valves further down."""
 
 
 def main() -> None:
@@ -42,28 +21,15 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("beltsort").setLevel(logging.INFO)
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        pretty_exceptions_enable=False,
-    )
-    built_in: list[Callable[..., None]] = [
-        site.run,
-        site.check_config,
-        site.example_config,
-        replay.replay,
-        inspect.inspect,
-        classify.classify,
-    ]
-    built_in += [cases.enrol, cases.unpack, cases.edit]
-    for command in [*built_in, *(entry.load() for entry in metadata.entry_points(group="beltsort.commands"))]:
-        app.command()(command)
     try:
-        app(prog_name="beltsort")
+        if sys.argv[1:2] == ["health"]:
+            from beltsort.cli.health import health
+
+            health()
+        else:
+            from beltsort.cli.app import run_command
+
+            run_command()
     except UserError as error:
         sys.exit(str(error))
     except OSError as error:

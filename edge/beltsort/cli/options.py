@@ -9,6 +9,10 @@ from beltsort.errors import UserError
 from beltsort.site.geometry import Box
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+State = Annotated[
+    Path | None,
+    typer.Option("--state", envvar="BELTSORT_STATE", help="The box's folder. Default: the installed one."),
+]
 BundlePath = Annotated[Path | None, typer.Option("--bundle", help="The bundle that grades.")]
 SaveFolder = Annotated[Path | None, typer.Option("--save", help="A folder for a picture of each item.")]
 

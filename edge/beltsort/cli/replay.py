@@ -8,6 +8,7 @@ import typer
 
 from beltsort.cli.options import AsJson, BundlePath, SaveFolder, parse_box, within
 from beltsort.cli.output import print_decision, require_writable
+from beltsort.errors import UserError
 from beltsort.site.geometry import Direction
 
 _ASSUMED_WIDTH_MM = 600.0
@@ -16,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def replay(
-    clip: Annotated[Path, typer.Argument(help="A video of a belt.")],
+    clip: Annotated[Path, typer.Argument(help="A video of a belt, or a recording.")],
     belt: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="The belt's box in the picture.")
     ] = None,
@@ -35,14 +36,20 @@ def replay(
     save: SaveFolder = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the items in a video of a belt."""
+    """List the items in a video of a belt, or decide those of a recording again."""
     from beltsort.graders.bundle import load_bundle
     from beltsort.graders.verdict import Grader
     from beltsort.loop.annotate import Annotation
     from beltsort.loop.clip import Clip
     from beltsort.loop.replay import Replay
     from beltsort.loop.survey import survey_clip
+    from beltsort.recording.player import is_recording
 
+    if is_recording(clip):
+        if any(each is not None for each in (belt, direction, belt_width_mm, min_item_mm, depth, picture)):
+            raise UserError(f"{clip}: a recording holds its own site. Give only --bundle, --save and --json.")
+        _replay_recording(clip, bundle, save, as_json)
+        return
     if picture:
         require_writable(picture)
     width_mm = belt_width_mm or _ASSUMED_WIDTH_MM
@@ -52,7 +59,7 @@ def replay(
     if not belt_width_mm:
         _log.info("Sizes and masses assume that it is %g mm wide: see --belt-width-mm.", width_mm)
     player = Replay(survey, Grader(load_bundle(bundle)), min_item_mm or _MIN_ITEM_SHARE * width_mm)
-    annotation = Annotation(player.sorter.lookout, length_px=6000)
+    annotation = Annotation(player.lookout, length_px=6000)
     count, fault = 0, None
     for decisions in player.run():
         annotation.add(decisions)
@@ -66,3 +73,16 @@ def replay(
     if picture:
         annotation.save(picture)
     _log.info("Items in %.1f s of video: %d.", player.time_ns / 1e9, count)
+
+
+def _replay_recording(path: Path, bundle: Path | None, save: Path | None, as_json: bool) -> None:
+    from beltsort.graders.bundle import load_bundle
+    from beltsort.recording.player import Player
+
+    player = Player(path, load_bundle(bundle) if bundle else None)
+    for decision in player.run():
+        print_decision(decision, as_json)
+        if save:
+            decision.subject.write(save / f"{decision.item_id:09}.png")
+    same = f"{player.items - player.differing} have the grade, outlet and action that they had on the belt"
+    _log.info("Items in %.1f s of recording: %d. Of those, %s.", player.seconds, player.items, same)

@@ -4,15 +4,16 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import ValidationError
 
 from beltsort.errors import UserError
+from beltsort.files.archives import read_archive
 from beltsort.files.text import decode_text, write_atomically
 from beltsort.graders.cases import CaseBase, parse_cases
 from beltsort.graders.manifest import BUNDLE_FORMAT, Manifest
@@ -55,6 +56,9 @@ class Bundle:
         }
 
     def save(self, path: Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         files = {_MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.tables(), **self.parts}
         installed = IMAGENET_BACKBONE.read_bytes()
         files = {name: data for name, data in files.items() if data != installed}
@@ -64,48 +68,45 @@ class Bundle:
                 # Weights barely shrink, and unpacking them would slow every start.
                 packing = zipfile.ZIP_STORED if name.endswith(".onnx") else zipfile.ZIP_DEFLATED
                 archive.writestr(zipfile.ZipInfo(name), data, packing)
-        write_atomically(path, output.getvalue())
+        return output.getvalue()
 
 
 def load_bundle(path: Path | None = None) -> Bundle:
     """The factory bundle if no path is given."""
     path = path or FACTORY_BUNDLE
-    parts = _unzip(path)
+    with path.open("rb") as file:
+        return _read_bundle(file, str(path))
+
+
+def parse_bundle(data: bytes, source: str) -> Bundle:
+    return _read_bundle(io.BytesIO(data), source)
+
+
+def _read_bundle(file: BinaryIO, source: str) -> Bundle:
+    parts = read_archive(file, source, "a bundle", MAX_BUNDLE_BYTES)
     try:
         stated = json.loads(parts.pop(_MANIFEST))
         if stated["format"] > BUNDLE_FORMAT:
-            raise UserError(f"{path}: has bundle format {stated['format']}, from a newer beltsort. Upgrade.")
+            raise UserError(
+                f"{source}: has bundle format {stated['format']}, from a newer beltsort. Upgrade."
+            )
         manifest = Manifest.model_validate(stated)
-        tables = {name: decode_text(parts.pop(name), f"{path}: {name}") for name in (CASES, MASSES)}
+        tables = {name: decode_text(parts.pop(name), f"{source}: {name}") for name in (CASES, MASSES)}
         for name in [*map(head_name, range(len(manifest.looks_px))), *[MASS_MODEL] * bool(manifest.mass)]:
             parts[name]
     except KeyError as error:
         raise UserError(
-            f"{path}: is not a whole bundle: it lacks {error}. Make it again with train."
+            f"{source}: is not a whole bundle: it lacks {error}. Make it again with train."
         ) from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-        raise UserError(f"{path}: its manifest is damaged ({cause}). Make it again with train.") from None
+        raise UserError(f"{source}: its manifest is damaged ({cause}). Make it again with train.") from None
     for kind, sha256 in manifest.backbones.items():
         if backbone_name(kind) not in parts:
             parts[backbone_name(kind)] = IMAGENET_BACKBONE.read_bytes()
         if hashlib.sha256(parts[backbone_name(kind)]).hexdigest() != sha256:
             raise UserError(
-                f"{path}: was fitted to a backbone that is not installed. Make it again with train."
+                f"{source}: was fitted to a backbone that is not installed. Make it again with train."
             )
-    cases = parse_cases(tables[CASES], f"{path}: {CASES}")
-    return Bundle(manifest, cases, parse_mass_table(tables[MASSES], f"{path}: {MASSES}"), parts, str(path))
-
-
-def _unzip(path: Path) -> dict[str, bytes]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BUNDLE_BYTES:
-                raise UserError(
-                    f"{path}: unpacks to over {MAX_BUNDLE_BYTES:,} bytes, the limit for a bundle."
-                )
-            return {name: archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise UserError(
-            f"{path}: is not a bundle, or is cut off or damaged ({error}). Copy it again."
-        ) from None
+    cases = parse_cases(tables[CASES], f"{source}: {CASES}")
+    return Bundle(manifest, cases, parse_mass_table(tables[MASSES], f"{source}: {MASSES}"), parts, source)

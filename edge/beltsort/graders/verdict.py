@@ -44,15 +44,19 @@ class Verdict:
         return self.grade != UNKNOWN
 
 
+NO_VERDICT = Verdict(UNKNOWN, UNKNOWN, 0.0, 0.0, "none", Method.CASES, 0, None, {}, "the graders failed")
+
+
 def softmax(logits: Array) -> Array:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 class Grader:
-    def __init__(self, bundle: Bundle, min_confidence: float | None = None) -> None:
+    def __init__(self, bundle: Bundle, min_confidence: float | None = None, name: str = "") -> None:
+        self.name, self.source = name, bundle.source
         self._manifest = manifest = bundle.manifest
-        self._min_confidence = manifest.min_confidence if min_confidence is None else min_confidence
+        self.min_confidence = manifest.min_confidence if min_confidence is None else min_confidence
         self._voter = Voter(bundle.cases, manifest.grades)
         self._tree = GradeTree(self._voter.grades)
         self.grades = self._voter.grades
@@ -100,18 +104,17 @@ class Grader:
         evidence = [*([ballot.logits] if ballot else []), *(opinion.logits for opinion in opinions)]
         by_looks = fusion.fused if ballot else fusion.network
         taught = softmax(np.array(by_looks[len(opinions) - 1] if opinions else [fusion.cases]) @ evidence)
-        probabilities: Array = np.zeros(len(self.grades))
-        probabilities[: len(taught)] = taught
+        probabilities = (
+            ballot.overrule(taught) if ballot else np.pad(taught, (0, len(self.grades) - len(taught)))
+        )
         ruled = float(ballot.rule_shares.sum()) if ballot else 0.0
-        if ballot:
-            probabilities = (1 - ruled) * probabilities + ballot.rule_shares
         if opinions:
             familiar = opinions[-1].familiarity >= self._manifest.min_familiarity
         else:
             familiar = ballot is not None and ballot.matched_share >= _MIN_MATCHED_SHARE
         familiar = (familiar and not subject.is_blank) or ruled > 0.5
         path = self._tree.likeliest(probabilities)
-        sure = [name for name, share in path if share >= self._min_confidence and familiar]
+        sure = [name for name, share in path if share >= self.min_confidence and familiar]
         guess, confidence = path[-1]
         return Verdict(
             sure[-1] if sure else UNKNOWN,

@@ -28,6 +28,12 @@ class Ballot:
     """How much of the verdict the rules claim, per grade of the voter. At most 1 in all."""
     matched_share: float
 
+    def overrule(self, taught: Array) -> Array:
+        """Per grade of the voter: the rules' shares, and the rest as the taught grades divide it."""
+        probabilities = self.rule_shares.copy()
+        probabilities[: len(taught)] += (1 - self.rule_shares.sum()) * taught
+        return probabilities
+
 
 def vote_strengths(counts: Array, cell_count: int) -> Array:
     """A root of each case's share of the cells, so that one large plain area cannot drown the print."""

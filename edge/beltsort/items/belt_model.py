@@ -4,7 +4,7 @@ The learned picture holds what stands still: stripes, rails and uneven light. It
 dirt and texture. One gain follows the lamp and the exposure, and a slow one per lane follows wear and spills.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -45,12 +45,23 @@ class BeltModel:
         # The tolerated excess is wider than `near`, so that rough dirt widens the spread.
         tolerated = (brighter > 0) & (brighter <= 20 + slack)
         spread = np.sqrt(np.maximum(cv2.blur(_mean_where(brighter**2, tolerated)[0], (3, 9)), 0))
-        self._levels = np.ascontiguousarray(np.maximum(levels, 2), np.float32)
+        self._levels: Array = np.ascontiguousarray(np.maximum(levels, 2), np.float32)
         # The edge of a rail or a stripe wanders by a cell as the frame shakes and the belt tracks.
         edges = cv2.morphologyEx(levels.mean(axis=0), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        self._spread = np.maximum(spread, edges / _SPREADS).astype(np.float32)
+        self._spread: Array = np.asarray(np.maximum(spread, edges / _SPREADS), np.float32)
         self._gain: Array | None = None
-        self._lane_gains = np.ones((3, stack.shape[3]), np.float32)
+        self._lane_gains: Array = np.ones((3, stack.shape[3]), np.float32)
+
+    def snapshot(self) -> dict[str, Array]:
+        gain = {} if self._gain is None else {"gain": self._gain.copy()}
+        return {"levels": self._levels, "spread": self._spread, "lane_gains": self._lane_gains.copy(), **gain}
+
+    @classmethod
+    def resumed(cls, snapshot: Mapping[str, Array]) -> "BeltModel":
+        model = cls.__new__(cls)
+        model._levels, model._spread = snapshot["levels"], snapshot["spread"]
+        model._gain, model._lane_gains = snapshot.get("gain"), snapshot["lane_gains"]
+        return model
 
     def follow(self, levels: Array, view_row: float) -> Array:
         """The contrast of each cell of the next strip. The model drifts with the strip's belt cells."""

@@ -1,5 +1,6 @@
 """Follows blobs through the rolling raster and reports each item once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -29,7 +30,9 @@ class _LongItem:
 
 
 class ItemFinder:
-    def __init__(self, belt: BeltModel, mm_per_px: float, min_item_mm: float, max_item_mm: float) -> None:
+    def __init__(
+        self, belt: BeltModel, mm_per_px: float, min_item_mm: float, max_item_mm: float, last_id: int = 0
+    ) -> None:
         self._belt = belt
         self._cell_mm = mm_per_px * CELL_PX
         self._min_cells = (min_item_mm / self._cell_mm) ** 2
@@ -39,13 +42,29 @@ class ItemFinder:
         self._contrast: Array = np.zeros((0, 0), np.uint8)
         self._levels: Array = np.zeros((3, 0, 0), np.float32)
         self._long_items: list[_LongItem] = []
-        self._next_id = 0
+        self.last_id = last_id
         self.unfinished: list[Footprint] = []
         """Blobs on the scan line that are not reported yet."""
 
     @property
     def sees_endless_item(self) -> bool:
         return any(self._is_endless(each) for each in self._long_items)
+
+    def snapshot(self) -> dict[str, Array] | None:
+        """All that it needs to go on from here. None while it follows a long item."""
+        if self._long_items:
+            return None
+        place = np.array([self._first_row, self.last_id])
+        return {
+            "place": place,
+            "contrast": self._contrast.copy(),
+            "seen": self._levels,
+            **self._belt.snapshot(),
+        }
+
+    def resume(self, snapshot: Mapping[str, Array]) -> None:
+        self._first_row, self.last_id = snapshot["place"].tolist()
+        self._contrast, self._levels = snapshot["contrast"], snapshot["seen"]
 
     def add(self, strip: Strip, decide_after_mm: float, heights_mm: Array | None = None) -> list[Sighting]:
         """Items that this strip ends, and those that reach `decide_after_mm` past the scan line."""
@@ -103,16 +122,16 @@ class ItemFinder:
         return sightings
 
     def _begin(self, blob: Blob, ended_by_row: int) -> list[Sighting]:
-        self._next_id += 1
+        self.last_id += 1
         ended = blob.bottom <= ended_by_row
         if ended:
             self._erase(blob)
         else:
-            long_item = _LongItem(self._next_id, self._first_row + blob.top, 0, blob)
+            long_item = _LongItem(self.last_id, self._first_row + blob.top, 0, blob)
             self._advance(long_item, blob)
             if self._is_endless(long_item):
                 return []
-        return [Sighting(self._next_id, self._footprint(blob), blob.tangled)]
+        return [Sighting(self.last_id, self._footprint(blob), blob.tangled)]
 
     def _extend(self, owner: _LongItem, blob: Blob, ended_by_row: int) -> list[Sighting]:
         fresh = blob.mask.copy()

@@ -21,7 +21,8 @@ class Replay:
         sizes = ItemSizes(min_item_mm, longest_mm, decide_after_mm=longest_mm + 10 * view.mm_per_px)
         self._queue = LookQueue(grader)
         odometer, heights = PictureOdometer(view, survey.static), clip.heights(view, longest_mm)
-        self.sorter = Sorter(Lookout(view, odometer, sizes, survey.belt, heights), self._queue)
+        self.lookout = Lookout(view, odometer, sizes, survey.belt, heights)
+        self.sorter = Sorter(self.lookout, self._queue)
         self.time_ns = 0
 
     def run(self) -> Iterator[list[Decision]]:
@@ -29,10 +30,14 @@ class Replay:
         try:
             for frame in self._clip.frames():
                 self.time_ns = frame.time_ns
-                self.sorter.see(frame)
+                self.sorter.take(self.lookout.see(frame), self.time_ns)
                 self._queue.drain()
                 yield self.sorter.act(self.time_ns)
         except CutOffVideoError:
-            yield self.sorter.finish(self.time_ns)
+            yield self._finish()
             raise
-        yield self.sorter.finish(self.time_ns)
+        yield self._finish()
+
+    def _finish(self) -> list[Decision]:
+        self.sorter.take(self.lookout.finish(), self.time_ns)
+        return self.sorter.finish(self.time_ns)

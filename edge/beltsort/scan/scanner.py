@@ -36,6 +36,10 @@ class Scanner:
         self._frames: deque[tuple[float, Picture]] = deque(maxlen=_KEPT_FRAMES)
         self._head: int | None = None
 
+    def restart(self) -> None:
+        self._head = None
+        self._frames.clear()
+
     def advance(self, frame: Frame, position_mm: float, to_the_edge: bool = False) -> Strip | None:
         """The belt that has crossed the scan line since the last strip, or all that is left in view.
 

@@ -1,5 +1,7 @@
 """A Raspberry Pi camera through picamera2, with exposure, gain and white balance locked."""
 
+import gc
+
 from beltsort.sensors.frames import FIRST_FRAME_TIMEOUT_S, FRAME_TIMEOUT_S, CameraError, Frame
 from beltsort.site import schema
 
@@ -16,9 +18,14 @@ class PiCamera:
                 f"camera: picamera2 does not load ({error}). Install python3-picamera2 with apt, "
                 "and make the environment with --system-site-packages."
             ) from None
+        # The service may try every few seconds for days. picamera2 leaks a file each time that it finds
+        # no camera, and a closed camera keeps three until the collector runs.
+        gc.collect()
         try:
+            if settings.number >= (count := len(Picamera2.global_camera_info())):
+                raise IndexError(f"libcamera finds {count}")
             self._camera = Picamera2(settings.number)
-        except (RuntimeError, IndexError) as error:
+        except (RuntimeError, IndexError, OSError) as error:
             raise CameraError(
                 f"camera: Pi camera {settings.number} is missing or busy ({error}). "
                 "Power off, check the ribbon cable, and try rpicam-hello --list-cameras."
@@ -26,7 +33,7 @@ class PiCamera:
         self._timeout_s = FIRST_FRAME_TIMEOUT_S
         try:
             self._start(settings)
-        except RuntimeError as error:
+        except (RuntimeError, OSError) as error:
             self.close()
             raise CameraError(
                 f"camera: {error}. Choose a mode that rpicam-hello --list-cameras shows."

@@ -53,11 +53,21 @@ def read_video(path: Path, min_gap_ns: int = 0) -> Iterator[Frame]:
         )
 
 
+def _repeated(path: Path) -> Iterator[Frame]:
+    start_ns = 0
+    while True:
+        count, last_ns = 0, 0
+        for frame in read_video(path):
+            count, last_ns = count + 1, frame.time_ns
+            yield Frame(frame.picture, start_ns + last_ns)
+        start_ns += last_ns * count // (count - 1) if count > 1 else 40_000_000
+
+
 class VideoCamera:
     """Plays a file in real time, to try a site file without a belt."""
 
-    def __init__(self, path: Path) -> None:
-        self._frames = read_video(path)
+    def __init__(self, path: Path, repeat: bool = False) -> None:
+        self._frames = _repeated(path) if repeat else read_video(path)
         self._start_ns: int | None = None
 
     def read(self) -> Frame | None:

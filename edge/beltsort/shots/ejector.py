@@ -23,6 +23,8 @@ class Action(StrEnum):
     """The air would have taken a kept neighbour along."""
     OUT_OF_REACH = "out of reach"
     FAULT = "fault"
+    WATCHED = "watched"
+    """It would have been shot, had the box been armed."""
 
 
 @dataclass(eq=False)

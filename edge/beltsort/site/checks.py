@@ -61,6 +61,8 @@ def _camera(site: Site) -> Iterator[Problem]:
     camera = site.camera
     if (camera.kind == "video") != (camera.file is not None):
         yield Problem(("camera", "file"), 'goes with kind = "video". Give both or neither.')
+    if camera.repeat and camera.kind != "video":
+        yield Problem(("camera", "repeat"), 'goes with kind = "video". Remove it.')
     if camera.exposure_us > 1e6 / camera.fps:
         yield Problem(
             ("camera", "exposure_us"), f"is longer than a frame. Use {1e6 // camera.fps:.0f} or less."
@@ -128,21 +130,27 @@ def _pins(site: Site) -> Iterator[Problem]:
     if site.shift_registers:
         outputs.append((("shift_registers", "enable_pin"), site.shift_registers.enable_pin))
         users |= dict.fromkeys(_SPI_PINS, "SPI, for the shift registers")
-    inputs: list[tuple[Key, int]] = [
-        (("odometer", key), pin)
-        for key in ("pin_a", "pin_b", "running_pin")
-        if (pin := getattr(site.odometer, key)) is not None
+    outputs += _pins_of(site, "safety", "warning_pin", "heartbeat_pin", "sorting_pin")
+    others = [
+        *_pins_of(site, "odometer", "pin_a", "pin_b", "running_pin"),
+        *_pins_of(site, "safety", "interlock_pin", "air_pressure_pin", "arm_button_pin", "led_pin"),
     ]
-    taken = {*users, *(pin for _, pin in inputs + outputs)}
+    taken = {*users, *(pin for _, pin in others + outputs)}
     free = ", ".join(str(pin) for pin in _LOW_AT_BOOT if pin not in taken)
     remedy = f"Use a free pin: {free}." if free else "No safe pin is free: use shift registers."
-    for key, pin in inputs + outputs:
+    for key, pin in others + outputs:
         if (key, pin) in outputs and pin not in _LOW_AT_BOOT:
-            yield Problem(key, f"GPIO {pin} is high at boot, which would open a valve. {remedy}")
+            harm = "switch it on" if key[0] == "safety" else "open a valve"
+            yield Problem(key, f"GPIO {pin} is high at boot, which would {harm}. {remedy}")
         elif pin in users:
             clash = "listed twice" if users[pin] == key_name(key) else f"already used by {users[pin]}"
             yield Problem(key, f"GPIO {pin} is {clash}. {remedy}")
         users.setdefault(pin, key_name(key))
+
+
+def _pins_of(site: Site, section: str, *keys: str) -> list[tuple[Key, int]]:
+    pins = getattr(site, section).model_dump()
+    return [((section, key), pins[key]) for key in keys if pins[key] is not None]
 
 
 def _registers(site: Site) -> Iterator[Problem]:

@@ -27,6 +27,8 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "sorting": schema.Sorting,
     "air": schema.Air,
     "shift_registers": schema.ShiftRegisters,
+    "safety": schema.Safety,
+    "storage": schema.Storage,
     "bank": schema.Bank,
 }
 
@@ -44,6 +46,10 @@ class SiteFile:
         if not (path := self.path.parent / named).exists():
             _refuse(self.path, self.text, [Problem(key, f"{path} does not exist. Correct the path.")])
         return path
+
+    def require_files(self) -> None:
+        self.resolve(self.site.camera.file, "camera", "file")
+        self.resolve(self.site.depth.folder if self.site.depth else None, "depth", "folder")
 
     def require_fit(self, grades: list[str], needs_depth: bool) -> None:
         _refuse(self.path, self.text, check_bundle(self.site, grades, needs_depth))

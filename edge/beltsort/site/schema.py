@@ -47,6 +47,7 @@ class Camera(Sensor):
     kind: Annotated[Literal["pi", "usb", "video"], Folded]
     number: int = Field(0, ge=0, le=63)
     file: File | None = None
+    repeat: bool = False
     fps: float = Field(60, ge=25, le=240)
     exposure_us: int = Field(500, ge=20, le=20_000)
     gain: float = Field(2, ge=1, le=32)
@@ -97,6 +98,7 @@ class Air(Section):
     ms_per_g: float = Field(10, gt=0, le=1000)
     min_pulse_ms: float = Field(6, ge=0.5, le=200)
     max_on_ms: float = Field(250, ge=1, le=1000)
+    rated_million_cycles: float = Field(100, gt=0, le=100_000)
     rest_ms: float = Field(50, ge=5, le=5000)
     max_duty: float = Field(0.5, gt=0, le=0.9)
     max_open: int = Field(24, ge=1, le=512)
@@ -108,6 +110,22 @@ class ShiftRegisters(Section):
     count: int = Field(ge=1, le=64)
     enable_pin: Pin
     chip_select: int = Field(0, ge=0, le=1)
+
+
+class Safety(Section):
+    interlock_pin: Pin | None = None
+    air_pressure_pin: Pin | None = None
+    arm_button_pin: Pin | None = None
+    warning_pin: Pin | None = None
+    heartbeat_pin: Pin | None = None
+    sorting_pin: Pin | None = None
+    led_pin: Pin | None = None
+    warning_s: float = Field(3, ge=1, le=60)
+
+
+class Storage(Section):
+    ledger_mb: float = Field(1000, ge=1, le=1_000_000)
+    recordings_mb: float = Field(2000, ge=1, le=1_000_000)
 
 
 class Bank(Section):
@@ -140,12 +158,24 @@ class Site(Section):
     sorting: Sorting = Sorting.model_validate({})
     air: Air = Air.model_validate({})
     shift_registers: ShiftRegisters | None = None
+    safety: Safety = Safety.model_validate({})
+    storage: Storage = Storage.model_validate({})
     banks: list[Bank] = Field(alias="bank", min_length=1, max_length=64)
 
     @property
     def outlets(self) -> list[str]:
         """One for each bank, then the one at the belt's end."""
         return [*(bank.name for bank in self.banks), self.sorting.rest_outlet]
+
+    @property
+    def routed_grades(self) -> list[str]:
+        """The grades that the banks name."""
+        return sorted({name for bank in self.banks for name in bank.eject or bank.eject_all_but or []})
+
+    @property
+    def nozzles(self) -> list[tuple[str, int]]:
+        """The bank of each nozzle, and its number there from 1."""
+        return [(bank.name, index + 1) for bank in self.banks for index in range(len(bank.positions_mm))]
 
     def mm_per_px_of(self, sensor: Sensor) -> float:
         return self.belt.width_mm / along_and_across(sensor.box, sensor.direction)[1]

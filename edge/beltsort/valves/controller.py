@@ -2,12 +2,13 @@
 
 import heapq
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 
 from beltsort.motion import Motion
 from beltsort.timing import QUIET_S, STALE_S
 from beltsort.valves.limiter import Limiter
-from beltsort.valves.messages import Shot, ShotCounts, ValveSettings
+from beltsort.valves.messages import Outcome, Shot, ValveSettings
 
 MAX_QUEUED_SHOTS = 20_000
 _REVERSAL_MM = 10.0
@@ -21,6 +22,7 @@ class _Entry:
     shot: Shot = field(compare=False)
     flight: Motion | None = field(default=None, compare=False)
     opened_ns: int | None = field(default=None, compare=False)
+    lacked_air: bool = field(default=False, compare=False)
 
 
 class ValveController:
@@ -35,7 +37,10 @@ class ValveController:
         self._trusted_until_ns = 0
         self._halted_ns: int | None = None
         self._furthest_mm = -math.inf
-        self.counts = ShotCounts()
+        self.has_air = True
+        self.counts: Counter[Outcome] = Counter()
+        self.ended: list[tuple[int, Outcome]] = []
+        self.pulses = self._limiter.pulses
 
     @property
     def open_nozzles(self) -> frozenset[int]:
@@ -46,7 +51,7 @@ class ValveController:
         self._trusted_until_ns = min(sent_ns + round(QUIET_S * 1e9), motion.time_ns + round(STALE_S * 1e9))
         for shot in shots:
             if len(self._queue) >= MAX_QUEUED_SHOTS:
-                self.counts.cancelled += 1
+                self._end(_Entry(0, shot), Outcome.CANCELLED)
             else:
                 due_mm = shot.start_mm if shot.release_mm is None else min(shot.start_mm, shot.release_mm)
                 heapq.heappush(self._queue, _Entry(due_mm, shot))
@@ -55,11 +60,13 @@ class ValveController:
             self._furthest_mm = motion.position_mm
         self._furthest_mm = max(self._furthest_mm, motion.position_mm)
 
-    def advance(self, now_ns: int) -> int:
+    def advance(self, now_ns: int, may_fire: bool = True) -> int:
         """Bring `open_nozzles` up to date, and return the time at which to be called again."""
         if now_ns >= self._trusted_until_ns or not self._motion.runs_forward:
             return self._halt(now_ns)
         self._halted_ns = None
+        if not may_fire:
+            self._close_all(now_ns)
         wakes_ns = [self._trusted_until_ns]
         while self._queue:
             if (due_ns := self._motion.time_at(self._queue[0].due_mm) - self._longest_lag_ns) > now_ns:
@@ -67,7 +74,9 @@ class ValveController:
                 break
             self._near.append(heapq.heappop(self._queue))
         timed = [
-            (entry, next_ns) for entry in self._near if (next_ns := self._follow(entry, now_ns)) is not None
+            (entry, next_ns)
+            for entry in self._near
+            if (next_ns := self._follow(entry, now_ns, may_fire)) is not None
         ]
         refused = self._limit(
             {entry.shot.nozzle for entry, _ in timed if entry.opened_ns is not None}, now_ns
@@ -75,19 +84,30 @@ class ValveController:
         self._near = []
         for entry, next_ns in timed:
             if entry.opened_ns is not None and entry.shot.nozzle in refused:
-                self.counts.cut += 1
+                self._end(entry, Outcome.LIMITED if entry.opened_ns == now_ns else Outcome.CUT)
             else:
                 self._near.append(entry)
                 wakes_ns.append(next_ns)
         return min([*wakes_ns, *self._limiter.must_close_ns.values()])
 
+    def puff(self, nozzle: int, now_ns: int) -> int:
+        """Instead of `advance`, for as long as a test shot lasts. The limits hold for it too."""
+        self._limit({nozzle}, now_ns)
+        return self._limiter.must_close_ns.get(nozzle, now_ns + _IDLE_NS)
+
     def shut_down(self, now_ns: int) -> None:
         """Close everything, and cancel and count what is queued."""
         self._close_all(now_ns)
-        self.counts.cancelled += len(self._queue) + len(self._near)
+        for entry in (*self._near, *self._queue):
+            self._end(entry, Outcome.CANCELLED)
         self._queue, self._near = [], []
 
-    def _follow(self, entry: _Entry, now_ns: int) -> int | None:
+    def _end(self, entry: _Entry, outcome: Outcome) -> None:
+        outcome = Outcome.FAILED if entry.lacked_air else outcome
+        self.counts[outcome] += 1
+        self.ended.append((entry.shot.item_id, outcome))
+
+    def _follow(self, entry: _Entry, now_ns: int, may_fire: bool) -> int | None:
         """The time of the shot's next event, or None once it is over and counted."""
         shot, nozzle = entry.shot, self._nozzles[entry.shot.nozzle]
         release_ns = None
@@ -100,15 +120,19 @@ class ValveController:
             open_ns = motion.time_at(shot.start_mm) - nozzle.open_lag_ns
             if open_ns > now_ns:
                 return open_ns if release_ns is None else min(open_ns, release_ns)
+            if not may_fire:
+                self._end(entry, Outcome.BLOCKED if self.has_air else Outcome.FAILED)
+                return None
             if (now_ns - open_ns) / 1e9 * motion.speed_mm_per_s > self._limits.late_mm:
-                self.counts.late += 1
+                self._end(entry, Outcome.LATE)
                 return None
             entry.opened_ns = now_ns
+        entry.lacked_air |= not self.has_air
         close_ns = max(
             motion.time_at(shot.end_mm) - nozzle.close_lag_ns, entry.opened_ns + self._limits.min_pulse_ns
         )
         if close_ns <= now_ns:
-            self.counts.fired += 1
+            self._end(entry, Outcome.FIRED)
             return None
         return close_ns
 
@@ -136,6 +160,7 @@ class ValveController:
 
     def _close_all(self, now_ns: int) -> None:
         self._limit(set(), now_ns)
-        waiting = [entry for entry in self._near if entry.opened_ns is None]
-        self.counts.cut += len(self._near) - len(waiting)
-        self._near = waiting
+        for entry in self._near:
+            if entry.opened_ns is not None:
+                self._end(entry, Outcome.CUT)
+        self._near = [entry for entry in self._near if entry.opened_ns is None]

@@ -11,16 +11,18 @@ class Limiter:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._opened_ns: dict[int, int] = {}
-        self._pulses: dict[int, deque[tuple[int, int]]] = defaultdict(deque)
+        self._recent: dict[int, deque[tuple[int, int]]] = defaultdict(deque)
         self._rests_until_ns: dict[int, int] = {}
         self.must_close_ns: dict[int, int] = {}
         """The open nozzles, each with the time at which a limit closes it."""
+        self.pulses: list[tuple[int, int]] = []
+        """The nozzle and the nanoseconds of each pulse, until they are taken away."""
 
     def try_open(self, nozzle: int, now_ns: int) -> bool:
         limits = self._limits
         if len(self.must_close_ns) >= limits.max_open or now_ns < self._rests_until_ns.get(nozzle, now_ns):
             return False
-        pulses, since_ns = self._pulses[nozzle], now_ns - DUTY_WINDOW_NS
+        pulses, since_ns = self._recent[nozzle], now_ns - DUTY_WINDOW_NS
         while pulses and pulses[0][1] <= since_ns:
             pulses.popleft()
         used_ns = sum(closed - max(opened, since_ns) for opened, closed in pulses)
@@ -31,7 +33,9 @@ class Limiter:
         return True
 
     def close(self, nozzle: int, now_ns: int) -> None:
-        self._pulses[nozzle].append((self._opened_ns.pop(nozzle), now_ns))
+        opened_ns = self._opened_ns.pop(nozzle)
+        self._recent[nozzle].append((opened_ns, now_ns))
+        self.pulses.append((nozzle, now_ns - opened_ns))
         if now_ns >= self.must_close_ns.pop(nozzle):
             # Without a rest the next shot would reopen it at once, and the limit would mean nothing.
             self._rests_until_ns[nozzle] = now_ns + self._limits.rest_ns

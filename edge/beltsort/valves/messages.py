@@ -1,9 +1,11 @@
 """What the main process and the valve process tell each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from beltsort.led import Led
 from beltsort.motion import Motion
 
 MAX_PACKET_BYTES = 1 << 17
@@ -22,18 +24,69 @@ class Shot:
     """For a bank past the belt's end: the reading at which the item takes off and keeps its speed."""
 
 
-@dataclass
-class ShotCounts:
+class Outcome(StrEnum):
     """Every shot ends in exactly one of these."""
 
-    fired: int = 0
-    cut: int = 0
-    """Shortened or refused by a limit, or interrupted by a halt."""
-    late: int = 0
-    cancelled: int = 0
+    FIRED = "fired"
+    CUT = "cut"
+    """Shortened by a limit or a halt."""
+    LIMITED = "limited"
+    """A limit kept the valve closed."""
+    LATE = "late"
+    CANCELLED = "cancelled"
+    BLOCKED = "blocked"
+    """It fell due while firing was not allowed."""
+    FAILED = "failed"
+    """There was no air pressure."""
 
-    def __str__(self) -> str:
-        return f"{self.fired} fired, {self.cut} cut, {self.late} late, {self.cancelled} cancelled"
+
+@dataclass(frozen=True)
+class Puff:
+    """A test shot."""
+
+    number: int
+    nozzle: int
+    on_ns: int
+
+
+@dataclass(frozen=True)
+class Command:
+    """What the main process wants. The default lets nothing fire."""
+
+    permit: int = 0
+    """The number of this arming, or 0. The interlock spends it, and only a higher one fires again."""
+    hold: bool = True
+    sorting: bool = False
+    led: Led = Led.OFF
+    puff: Puff | None = None
+
+
+class Phase(StrEnum):
+    SHUT = "shut"
+    WARNING = "warning"
+    LIVE = "live"
+
+
+class PanelEvent(StrEnum):
+    INTERLOCK_OPENED = "the interlock opened"
+    BUTTON_PRESSED = "the button was pressed"
+    BUTTON_HELD = "the button was held"
+    PUFF_FIRED = "fired"
+    PUFF_STOPPED = "stopped"
+
+
+@dataclass
+class Report:
+    """The valve process's state, and what has happened since its last report."""
+
+    phase: Phase = Phase.SHUT
+    interlock_closed: bool = False
+    has_air: bool = True
+    events: list[PanelEvent] = field(default_factory=list)
+    ended: list[tuple[int, Outcome]] = field(default_factory=list)
+    """The item and the outcome of each shot that is over."""
+    pulses: list[tuple[int, int]] = field(default_factory=list)
+    """The nozzle and the nanoseconds of each pulse."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +116,23 @@ class RegisterChain:
 
 
 @dataclass(frozen=True)
+class PanelSettings:
+    interlock_pin: int | None = None
+    air_pressure_pin: int | None = None
+    arm_button_pin: int | None = None
+    warning_pin: int | None = None
+    heartbeat_pin: int | None = None
+    sorting_pin: int | None = None
+    led_pin: int | None = None
+    warning_s: float = 3.0
+
+
+@dataclass(frozen=True)
 class ValveSettings:
     nozzles: tuple[Nozzle, ...]
     limits: Limits
     chain: RegisterChain | None = None
+    panel: PanelSettings = PanelSettings()
     mock_log: Path | None = None
     """If set, no real pin is touched and every edge is appended to this file."""
 

@@ -15,13 +15,12 @@ import time
 
 from beltsort.errors import UserError
 from beltsort.gpio import open_header
-from beltsort.valves.controller import ValveController
 from beltsort.valves.messages import MAX_PACKET_BYTES, ValveSettings
 from beltsort.valves.mock_pins import RecordingFactory
-from beltsort.valves.outputs import Outputs
+from beltsort.valves.station import Station
 
 _REAL_TIME_PRIORITY = 10
-_REPORT_NS = 250_000_000
+_REPORT_NS = 50_000_000
 _ENDING_SIGNALS = (
     signal.SIGTERM,
     signal.SIGINT,
@@ -41,51 +40,56 @@ def main(link: socket.socket) -> None:
         signal.signal(number, lambda *_: None)
     settings: ValveSettings = pickle.loads(link.recv(MAX_PACKET_BYTES))
     try:
-        outputs = Outputs(
-            settings, RecordingFactory(settings.mock_log) if settings.mock_log else open_header()
-        )
-    except Exception as error:  # gpiozero, lgpio and spidev share no narrower base
-        hint = f"GPIO: cannot claim the outputs ({error}). Check that SPI is enabled and the pins are free."
-        link.send(pickle.dumps(error if isinstance(error, UserError) else UserError(hint)))
+        station = claim_pins(settings)
+    except UserError as error:
+        link.send(pickle.dumps(error))
         return
-    controller = ValveController(settings)
     try:
         with contextlib.suppress(PermissionError):
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_REAL_TIME_PRIORITY))
         gc.freeze()
         link.setblocking(False)
         with contextlib.suppress(ConnectionError):
-            _serve(link, signalled, controller, outputs)
+            _serve(link, signalled, station)
     finally:
-        outputs.close_all()
-    controller.shut_down(time.monotonic_ns())
-    _report(link, controller)
+        station.close(time.monotonic_ns())
+    _report(link, station)
 
 
-def _serve(
-    link: socket.socket, signalled: socket.socket, controller: ValveController, outputs: Outputs
-) -> None:
+def claim_pins(settings: ValveSettings) -> Station:
+    try:
+        mock_log = settings.mock_log
+        return Station(settings, RecordingFactory(mock_log, settings.panel) if mock_log else open_header())
+    except UserError:
+        raise
+    except Exception as error:  # gpiozero, lgpio and spidev share no narrower base
+        raise UserError(
+            f"GPIO: cannot claim the pins ({error}). Check that SPI is enabled and the pins are free."
+        ) from None
+
+
+def _serve(link: socket.socket, signalled: socket.socket, station: Station) -> None:
     report_ns = 0
     while True:
         now_ns = time.monotonic_ns()
-        wake_ns = controller.advance(now_ns)
-        outputs.write(controller.open_nozzles)
-        if now_ns >= report_ns:
-            _report(link, controller)
+        wake_ns = station.tick(now_ns)
+        if now_ns >= report_ns or station.has_news:
+            _report(link, station)
             report_ns = now_ns + _REPORT_NS
-        wait_s = max(min(wake_ns, report_ns) - time.monotonic_ns(), 0) / 1e9
+        wait_s = max(wake_ns - time.monotonic_ns(), 0) / 1e9
         readable, _, _ = select.select([link, signalled], [], [], wait_s)
         if signalled in readable:
             return
         if readable:
             if not (packet := link.recv(MAX_PACKET_BYTES)):
                 return
-            controller.receive(*pickle.loads(packet))
+            station.receive(*pickle.loads(packet))
 
 
-def _report(link: socket.socket, controller: ValveController) -> None:
+def _report(link: socket.socket, station: Station) -> None:
     with contextlib.suppress(BlockingIOError, ConnectionError):
-        link.send(pickle.dumps(controller.counts))
+        link.send(pickle.dumps(report := station.report()))
+        station.forget(report)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from beltsort.site.schema import Site
-from beltsort.valves.messages import Limits, Nozzle, RegisterChain, ValveSettings
+from beltsort.valves.messages import Limits, Nozzle, PanelSettings, RegisterChain, ValveSettings
 
 
 def valve_settings(site: Site, mock_log: Path | None = None) -> ValveSettings:
@@ -28,7 +28,7 @@ def valve_settings(site: Site, mock_log: Path | None = None) -> ValveSettings:
         _ns(air.long_stop_s * 1000),
     )
     chain = RegisterChain(**registers.model_dump()) if registers else None
-    return ValveSettings(nozzles, limits, chain, mock_log)
+    return ValveSettings(nozzles, limits, chain, PanelSettings(**site.safety.model_dump()), mock_log)
 
 
 def _ns(milliseconds: float) -> int:

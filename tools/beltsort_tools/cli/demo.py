@@ -1,6 +1,6 @@
 """beltsort demo"""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +9,7 @@ import typer
 from beltsort.cli.options import AsJson, BundlePath, within
 from beltsort.cli.output import print_json, print_table, require_writable
 from beltsort.errors import UserError
+from beltsort.valves.messages import Outcome
 from beltsort_tools.cli.progress import progress_bars
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def demo(
         stream = Stream(material.source, items, 60_000 * speed / rate, crowded, tall, rolling)
         line = lay_line(site, stream, 1000 * speed, seed)
         simulation = Simulation(line, grader, np.random.default_rng(seed), mounting)
-        annotation, score = Annotation(simulation.sorter.lookout), simulation.judge.score
+        annotation, score = Annotation(simulation.lookout), simulation.judge.score
         for decisions in simulation.run():
             annotation.add(decisions)
             if line.drive.travel_mm(line.now_s) < annotation.end_mm + site.banks[-1].distance_mm + 1000:
@@ -105,8 +106,8 @@ def _as_record(simulation: "Simulation") -> dict[str, object]:
             }
             for name, each in score.outlets.items()
         },
-        "late_shots": simulation.valves.counts.late,
-        "shots": asdict(simulation.valves.counts),
+        "late_shots": simulation.valves.counts[Outcome.LATE],
+        "shots": {str(outcome): simulation.valves.counts[outcome] for outcome in Outcome},
         "items_per_min": simulation.line.items_per_min,
         "simulated": True,
     }
@@ -129,4 +130,5 @@ def _print_summary(simulation: "Simulation") -> None:
         f"{percent(score.found_once / score.items)} found once, {percent(score.right_grade / score.items)} "
         f"graded right, {percent(score.right_outlet / score.items)} in the right outlet."
     )
-    print(f"Shots: {shots}.")
+    counted = [f"{shots[each]} {each}" for each in Outcome if shots[each] or each is Outcome.LATE]
+    print(f"Shots: {', '.join(counted)}.")

@@ -37,18 +37,15 @@ class Simulation:
         self._look_ms = look_ms
         self._looking: tuple[Job, int] | None = None
         self._now_ns = self._wake_ns = 0
-        self.sorter = Sorter(
-            Lookout.for_site(line.site, line.odometer, line.depth),
-            self._queue,
-            Banks(line.site, grader.grades, self),
-        )
+        self.lookout = Lookout.for_site(line.site, line.odometer, line.depth)
+        self.sorter = Sorter(self.lookout, self._queue, Banks(line.site, grader.grades, self))
 
     def run(self) -> Iterator[list[Decision]]:
         """One step for each frame, giving what was decided in it."""
         line = self.line
         for frame in line.frames():
             self._pass_time(round(line.now_s * 1e9))
-            self.sorter.see(frame)
+            self.sorter.take(self.lookout.see(frame), frame.time_ns)
             decisions = self.sorter.act(self._now_ns)
             for decision in decisions:
                 self.judge.note(decision, line.items_under(decision.footprint))
@@ -65,6 +62,8 @@ class Simulation:
         while self._wake_ns < until_ns:
             woken_ns, self._wake_ns = self._wake_ns, self.valves.advance(self._wake_ns)
             self.jets.switch(woken_ns / 1e9, self.valves.open_nozzles)
+        self.valves.ended.clear()
+        self.valves.pulses.clear()
         self._looking = self._looking or self._next_look(self._now_ns)
         while self._looking and self._looking[1] <= until_ns:
             job, done_ns = self._looking

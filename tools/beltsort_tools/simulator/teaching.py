@@ -17,7 +17,7 @@ def lessons_from(line: Line) -> Iterator[Lesson]:
     for frame in line.frames():
         for sighting in lookout.see(frame):
             if sighting.first and len(items := line.items_under(sighting.footprint)) == 1:
-                seen, sprite = lookout.subject(sighting.footprint), items[0].sprite
+                seen, sprite = lookout.subject(sighting), items[0].sprite
                 # A part of an item would be taught with the mass of the whole.
                 is_part = seen.area_mm2 < _MIN_SHARE_SEEN * items[0].footprint.area_mm2
                 if is_part or (line.depth and seen.relief is None):

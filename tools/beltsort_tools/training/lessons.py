@@ -10,7 +10,7 @@ import numpy as np
 
 from beltsort.arrays import Array
 from beltsort.errors import UserError
-from beltsort.files.datasets import read_dataset
+from beltsort.files.datasets import Sample, read_dataset
 from beltsort.graders.manifest import MAX_GRADES
 from beltsort.graders.subject import Subject
 from beltsort.grades import family, is_kind_of, most_specific, normalise_grade
@@ -30,23 +30,19 @@ class Lesson:
     has_depth: bool = False
 
 
+def lesson_of(sample: Sample) -> Lesson:
+    item = sample.item or str(sample.path)
+    load = partial(Subject.read, sample)
+    return Lesson(load, str(sample.grade), item, sample.mass_g, sample.name, sample.depth is not None)
+
+
 def read_lessons(path: Path, mm_per_px: float | None = None) -> list[Lesson]:
     samples = read_dataset(path)
     if len(samples) > MAX_PICTURES:
         raise UserError(
             f"{path}: has {len(samples):,} pictures, and the limit is {MAX_PICTURES:,}. Use fewer."
         )
-    lessons = [
-        Lesson(
-            partial(Subject.read, replace(sample, mm_per_px=sample.mm_per_px or mm_per_px)),
-            str(sample.grade),
-            sample.item or str(sample.path),
-            sample.mass_g,
-            sample.name,
-            sample.depth is not None,
-        )
-        for sample in samples
-    ]
+    lessons = [lesson_of(replace(sample, mm_per_px=sample.mm_per_px or mm_per_px)) for sample in samples]
     if len(most_specific(lesson.grade for lesson in lessons)) > MAX_GRADES:
         raise UserError(f"{path}: has over {MAX_GRADES} grades, which is the limit. Check its grade names.")
     return lessons

@@ -1,0 +1,1 @@
+"""The loop as a box that runs unattended."""

@@ -1,0 +1,1 @@
+"""What is wrong and what to do. It needs neither camera nor pins, and imports nothing heavy."""

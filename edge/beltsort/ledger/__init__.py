@@ -1,0 +1,1 @@
+"""The record of every item and event, in SQLite."""

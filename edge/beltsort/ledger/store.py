@@ -1,0 +1,148 @@
+"""Writes batches to the ledger, keeps it within its quota, and sets a damaged one aside."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from itertools import count
+from pathlib import Path
+
+from beltsort.errors import UserError
+from beltsort.ledger.rows import INTERRUPTED, QUEUED, Batch
+from beltsort.ledger.schema import ADD_TO_TOTAL, open_to_read, open_to_write
+
+_PRUNED_AT_ONCE = 2000
+_KEPT_EVENTS = 1000
+_LASTING_TABLES = ("totals", "event_totals", "wear", "marks", "events")
+_HIGHEST_MARK = "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)"
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.connection = open_to_write(path)
+        self._inode = path.stat().st_ino
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def mark(self, name: str) -> int:
+        """item and event are the highest ids ever given, and seen_ms is when the service last wrote."""
+        found = self.connection.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
+        return int(found[0]) if found else 0
+
+    def settle_leftovers(self) -> None:
+        with self.connection:
+            self.connection.execute(f"UPDATE items SET result = '{INTERRUPTED}' WHERE result = '{QUEUED}'")
+
+    def write(self, batch: Batch, item_offset: int, event_offset: int, utc_ms: int) -> None:
+        items = [
+            (
+                item_offset + row.number,
+                *list(vars(row).values())[1:-1],
+                json.dumps(row.detail, separators=(",", ":")),
+            )
+            for row in batch.items.values()
+        ]
+        events = [(event_offset + row.number, *list(vars(row).values())[1:]) for row in batch.events.values()]
+        with self.connection as ledger:
+            ledger.executemany(
+                f"INSERT INTO items VALUES ({','.join('?' * 12)}) "
+                "ON CONFLICT (id) DO UPDATE SET result = excluded.result",
+                items,
+            )
+            ledger.executemany(
+                "INSERT INTO events VALUES (?,?,?,?,?,?,?) ON CONFLICT (id) DO UPDATE "
+                "SET detail = excluded.detail, seconds = excluded.seconds, belt_mm = excluded.belt_mm",
+                events,
+            )
+            ledger.executemany(
+                "INSERT INTO wear VALUES (?,?,?,?) ON CONFLICT DO UPDATE "
+                "SET pulses = pulses + excluded.pulses, open_ms = open_ms + excluded.open_ms",
+                [(*key, pulses, open_ns / 1e6) for key, (pulses, open_ns) in batch.wear.items()],
+            )
+            ledger.executemany(
+                f"INSERT INTO totals VALUES (?,?,?,?,?,?,?,?) {ADD_TO_TOTAL}",
+                [(*key, *sums) for key, sums in batch.totals.items()],
+            )
+            for name, rows in (("item", items), ("event", events)):
+                ledger.execute(_HIGHEST_MARK, (name, max((row[0] for row in rows), default=0)))
+            ledger.execute("REPLACE INTO marks VALUES ('seen_ms', ?)", (utc_ms,))
+
+    def prune(self, quota_bytes: float) -> None:
+        """Drops the oldest single rows, a little at a time. Their totals stay."""
+        ledger = self.connection
+        for _ in range(10):
+            pages, free, page_bytes = (
+                ledger.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
+            )
+            if (pages - free) * page_bytes <= quota_bytes:
+                break
+            with ledger:
+                # The newest rows may still change their result, which would count them a second time.
+                gone = ledger.execute(
+                    "DELETE FROM items WHERE id < (SELECT min(id) FROM items) + ?1 "
+                    "AND id < (SELECT max(id) FROM items) - ?1",
+                    (_PRUNED_AT_ONCE,),
+                ).rowcount
+                ledger.execute(
+                    "DELETE FROM events WHERE id < (SELECT min(id) FROM events) + ?1 "
+                    "AND id < (SELECT max(id) FROM events) - ?2 "
+                    "AND (?3 OR utc_ms < (SELECT utc_ms FROM items ORDER BY id LIMIT 1))",
+                    (_PRUNED_AT_ONCE, _KEPT_EVENTS, not gone),
+                )
+        if pages * page_bytes > quota_bytes:
+            ledger.executescript(f"PRAGMA incremental_vacuum({_PRUNED_AT_ONCE})")
+
+    def most_worn(self) -> tuple[str, int, int] | None:
+        found = self.connection.execute(
+            "SELECT bank, nozzle, pulses FROM wear ORDER BY pulses DESC"
+        ).fetchone()
+        return (found[0], found[1], found[2]) if found else None
+
+    def is_in_place(self) -> bool:
+        """Raises if it is damaged. Our own connection would go on reading its cache."""
+        if not self._path.exists() or self._path.stat().st_ino != self._inode:
+            return False
+        with closing(open_to_read(self._path)) as fresh:
+            for table in ("items", "events"):
+                fresh.execute(f"SELECT * FROM {table} WHERE id = (SELECT min(id) FROM {table})").fetchall()
+                fresh.execute(f"SELECT max(id) FROM {table}").fetchall()
+        return True
+
+    def salvage(self, damaged: Path) -> None:
+        """Copy what can still be read of the totals, the wear and the events."""
+        with suppress(sqlite3.Error), closing(open_to_read(damaged)) as old, self.connection as ledger:
+            for table in _LASTING_TABLES:
+                with suppress(sqlite3.Error):
+                    for row in old.execute(f"SELECT * FROM {table}"):
+                        ledger.execute(
+                            f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
+                        )
+
+
+def set_aside(path: Path, store: Store | None) -> Path:
+    aside = next(each for n in count(1) if not (each := path.with_stem(f"{path.stem}-damaged-{n}")).exists())
+    # Closing may delete the write-ahead log, which holds the newest rows.
+    with suppress(OSError):
+        shutil.copyfile(f"{path}-wal", f"{aside}-wal")
+    if store:
+        store.close()
+    path.rename(aside)
+    for ending in ("-wal", "-shm"):
+        Path(f"{path}{ending}").unlink(missing_ok=True)
+    return aside
+
+
+def reset_wear(path: Path, bank: str, nozzle: int) -> int | None:
+    """Gives the pulses that were counted."""
+    path.stat()
+    try:
+        with closing(open_to_write(path)) as ledger, ledger:
+            found = ledger.execute(
+                "DELETE FROM wear WHERE bank = ? AND nozzle = ? RETURNING pulses", (bank, nozzle)
+            ).fetchall()
+    except sqlite3.Error as error:
+        raise UserError(f"{path}: cannot be written ({error}). Try again.") from None
+    return int(found[0][0]) if found else None

@@ -1,0 +1,1 @@
+"""Recordings of the belt, from which the decisions can be made again."""
