@@ -58,7 +58,7 @@ class Calibrating:
             self._levels.append(float(np.median(belt_samples(self._site, frame.picture))))
         if len(self._thumbnails) < _VIEWS:
             return None
-        level = float(np.median(self._levels))
+        level = float(np.percentile(self._levels, 25))
         if not _LEVELS[0] <= level <= _LEVELS[1]:
             raise UserError(
                 f"Not calibrated: the belt's level is {level:.0f}, outside {_LEVELS[0]} to {_LEVELS[1]}. "

@@ -48,6 +48,8 @@ class Calibration:
     level: float
     """The belt's brightness."""
     sharpness: float
+    contrast: float
+    """The least that any view had, so that items which passed meanwhile do not raise it."""
     still: Array
     """A thumbnail of what does not move."""
     landmarks: Array
@@ -69,7 +71,10 @@ class Calibration:
         landmarks[y + 1 : y + height - 1, x + 1 : x + width - 1] = 0
         if landmarks.sum() < _MIN_LANDMARKS:
             landmarks[:] = 0
-        return cls(view_digest(site), utc_ms, level, sharpness_of(last, landmarks), still, landmarks)
+        contrast = min(map(_contrast, (still, *thumbnails)))
+        return cls(
+            view_digest(site), utc_ms, level, sharpness_of(last, landmarks), contrast, still, landmarks
+        )
 
     @cached_property
     def has_landmarks(self) -> bool:
@@ -77,7 +82,7 @@ class Calibration:
 
     def detail_share(self, thumbnail: Array) -> float:
         """About 1 or more for a clear view, whatever the light."""
-        return _contrast(thumbnail) / max(self._still_contrast, 1e-6)
+        return _contrast(thumbnail) / max(self.contrast, 1e-6)
 
     def likeness(self, thumbnail: Array) -> float:
         """1 if the landmarks are where they were, and about 0 once they have moved by 8 mm."""
@@ -93,17 +98,15 @@ class Calibration:
     def _still_slopes(self) -> Array:
         return slopes_of(self.still)
 
-    @cached_property
-    def _still_contrast(self) -> float:
-        return _contrast(self.still)
-
     def save(self, path: Path) -> None:
         pictures = {
             name: base64.b64encode(cv2.imencode(".png", getattr(self, name))[1].tobytes()).decode()
             for name in ("still", "landmarks")
         }
         write_record(
-            path, {name: getattr(self, name) for name in ("view", "utc_ms", "level", "sharpness")} | pictures
+            path,
+            {name: getattr(self, name) for name in ("view", "utc_ms", "level", "sharpness", "contrast")}
+            | pictures,
         )
 
 
@@ -122,6 +125,7 @@ def load_calibration(path: Path) -> Calibration | None:
             int(record["utc_ms"]),
             float(record["level"]),
             float(record["sharpness"]),
+            float(record["contrast"]),
             still,
             landmarks,
         )

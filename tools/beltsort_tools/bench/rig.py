@@ -23,7 +23,7 @@ from beltsort_tools.updates.teaching import teach_site
 
 VALVE_PINS = {"GPIO17", "GPIO22", "GPIO27"}
 _BOARD = (90, 140, 180)
-_PATIENCE_S = 90
+_PATIENCE_S = 45
 _SITE = """
 bundle = "boards.bundle"
 [camera]
@@ -87,8 +87,8 @@ class Rig:
         deadline_s = time.monotonic() + _PATIENCE_S
         while not condition():
             if time.monotonic() > deadline_s:
-                raise TimeoutError(f"the pins stayed at {self.high_pins()}")
-            time.sleep(0.002)
+                raise TimeoutError(f"the pins stayed at {self.high_pins()}: {read_status(self.box)}")
+            time.sleep(0.005)
 
     def wait_for(self, activity: str) -> None:
         self.wait_until(
