@@ -17,6 +17,8 @@ from beltsort.site.schema import Site
 _THUMBNAIL_MM_PER_PX = 4.0
 _MIN_EDGE_LEVELS = 6.0
 _MIN_LANDMARKS = 20
+_NOISE_CONTRAST = 0.003
+"""A view with no more detail than this has none to lose."""
 
 
 def view_digest(site: Site) -> str:
@@ -82,7 +84,7 @@ class Calibration:
 
     def detail_share(self, thumbnail: Array) -> float:
         """About 1 or more for a clear view, whatever the light."""
-        return _contrast(thumbnail) / max(self.contrast, 1e-6)
+        return (_contrast(thumbnail) + _NOISE_CONTRAST) / (self.contrast + _NOISE_CONTRAST)
 
     def likeness(self, thumbnail: Array) -> float:
         """1 if the landmarks are where they were, and about 0 once they have moved by 8 mm."""
