@@ -31,8 +31,13 @@ def test_a_new_box_watches_and_says_all_that_arming_needs(folder, tmp_path):
     (new := tmp_path / "new").mkdir()
     shutil.copy(folder / "cards.bundle", new)
     edit_site(new, f"heartbeat_pin = {cards.HEARTBEAT}\n", "")
+    (new / "site.toml").write_text(
+        (new / "site.toml").read_text().replace('["green"]', '["green", "untaught"]')
+    )
     rig = SimulatedBox(new).run(4)
-    with pytest.raises(UserError, match=r"(?s)heartbeat_pin.*beltsort calibrate.*green \(0\), red \(0\)"):
+    with pytest.raises(
+        UserError, match=r"(?s)heartbeat_pin.*beltsort calibrate.*green \(0\), red \(0\), untaught"
+    ):
         rig.command("arm")
     assert {row["result"] for row in rig.items()} == {"watched", "kept"}
     assert not rig.run(2).pulses()

@@ -96,7 +96,7 @@ class Bundles:
         except UserError as error:
             if index.fallback is None:
                 raise
-            # A site file that names an unknown grade fails with both, and is no reason to go back.
+            # What fails with both bundles is no reason to go back.
             try:
                 loaded = self._load(index.fallback)
             except UserError:
@@ -111,7 +111,8 @@ class Bundles:
             grader = Grader(bundle, site.sorting.min_confidence, edition.label)
         except (UserError, OSError) as error:
             raise BundleError(error) from None
-        self._site_file.require_fit(grader.grades, grader.needs_depth)
+        # A routed grade that it lacks only keeps the box from arming: it must watch in order to be taught.
+        self._site_file.require_fit([*grader.grades, *site.routed_grades], grader.needs_depth)
         return Loaded(edition, grader, unchecked(site, grader.grades, edition.confusion))
 
     def _go_back(self, index: Index, because: str) -> Index:

@@ -85,6 +85,8 @@ class Service:
         site_file.require_files()
         self._box.remember_site(self._config)
         bundles = Bundles(self._box, site_file)
+        if not self._unattended:
+            site_file.require_fit(bundles.loaded.grader.grades, bundles.loaded.grader.needs_depth)
         warm_up()
         settings = valve_settings(site_file.site, self._mock_log)
         link = ValveLink(settings)

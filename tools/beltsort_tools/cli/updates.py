@@ -81,14 +81,19 @@ def stick(
 def teach(
     pictures: Annotated[Path | None, typer.Option(help="A data set of items from this belt.")] = None,
     forget: Annotated[list[str] | None, typer.Option(help="Delete the pictures of this grade.")] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Fit again, with no new pictures.")] = False,
     mm_per_px: Scale = None,
     state: State = None,
 ) -> None:
     """Add labelled pictures from this belt, fit the bundle to them, and check it. The sorter runs on."""
-    from beltsort_tools.updates.teaching import teach_site
+    from beltsort_tools.updates.pictures import PictureStore
+    from beltsort_tools.updates.teaching import inventory, teach_site
 
     with _in_turn(state) as (box, progress):
-        lines = teach_site(box, pictures, forget or [], mm_per_px, progress)
+        if pictures or forget or refit:
+            lines = teach_site(box, pictures, forget or [], mm_per_px, progress)
+        else:
+            lines = [inventory(PictureStore(box).read()), "Add some with --pictures DATASET."]
     print("\n".join(lines))
 
 

@@ -21,8 +21,6 @@ def teach_site(
 ) -> list[str]:
     store = PictureStore(box)
     old = store.read()
-    if not (dataset or forget):
-        return [_inventory(old), "Add some with --pictures DATASET."]
     kept, given = _without(old, forget), read_dataset(dataset) if dataset else []
     newest = merged(
         [], [replace(each, name=str(each.path), mm_per_px=each.mm_per_px or mm_per_px) for each in given]
@@ -45,7 +43,7 @@ def teach_site(
     finally:
         store.commit(store.read())
     is_full = len(newest) < len(given) or len(samples) < len({each.name for each in (*kept, *new)})
-    return [_inventory(samples), *[f"Each grade keeps only its newest {MOST_PER_GRADE}."] * is_full, *lines]
+    return [inventory(samples), *[f"Each grade keeps only its newest {MOST_PER_GRADE}."] * is_full, *lines]
 
 
 def _without(samples: list[Sample], grades: Sequence[str]) -> list[Sample]:
@@ -55,12 +53,12 @@ def _without(samples: list[Sample], grades: Sequence[str]) -> list[Sample]:
         except ValueError:
             kept = samples
         if len(kept) == len(samples):
-            raise UserError(f"--forget {name}: no picture has that grade. {_inventory(samples)}")
+            raise UserError(f"--forget {name}: no picture has that grade. {inventory(samples)}")
         samples = kept
     return samples
 
 
-def _inventory(samples: Sequence[Sample]) -> str:
+def inventory(samples: Sequence[Sample]) -> str:
     counts = sorted(Counter(str(each.grade) for each in samples).items())
     return (
         f"The box holds these pictures: {', '.join(f'{grade} {count}' for grade, count in counts) or 'none'}."
