@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 BELTSORT_DATA ?= ../shared/data
 export BELTSORT_DATA
+KIT_ARCH ?= arm64
+VM_TESTS := tests/system/test_installer.py tests/system/test_sorting.py
 # On a Pi, picamera2 and lgpio come from apt and must be visible in the environment.
 VENV_FLAGS := $(if $(wildcard /usr/lib/python3/dist-packages/picamera2),--system-site-packages)
 
-.PHONY: setup demo test test-finetune lint lock factory backbone
+.PHONY: setup demo test test-finetune test-system test-system-host system-image kit lint lint-shell lock factory backbone
 setup: .venv/.runtime
 
 .venv/.runtime: pyproject.toml requirements/runtime.txt
@@ -25,6 +27,25 @@ demo: .venv/.runtime
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2
+
+# The system tests need root, and the packages that .ci/run installs. Each half keeps two cores busy.
+test-system: .venv/.dev
+	$(MAKE) --jobs 2 system-image test-system-host
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 8 $(VM_TESTS)
+
+system-image: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m system.builds
+
+test-system-host: .venv/.dev
+	$(BIN)/pip install --quiet -r requirements/fuzz.txt
+	$(BIN)/pytest tests/system $(addprefix --ignore=,$(VM_TESTS))
+
+kit: .venv/.runtime
+	$(BIN)/python systemd/make_kit.py --arch $(KIT_ARCH) $(if $(PI_SOURCES),--pi-sources $(PI_SOURCES)) \
+		$(if $(MIRROR),--mirror $(MIRROR))
+
+lint-shell:
+	shellcheck --external-sources .ci/run systemd/*.sh tests/system/guest/*.sh tests/system/guest/root/usr/local/sbin/*
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
