@@ -6,10 +6,14 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
 from beltsort.clock import Clock
+from beltsort.grades import UNKNOWN
+from beltsort.ledger.routing import Routing
 from beltsort.ledger.rows import INTERRUPTED, MISSES, QUEUED, EventRow, ItemRow
 from beltsort.ledger.writer import LedgerWriter
 from beltsort.loop.sorter import Decision
+from beltsort.motion import STANDSTILL_MM_PER_S
 from beltsort.shots.ejector import Action
+from beltsort.shots.routes import Routes
 from beltsort.site.schema import Site
 from beltsort.valves.messages import Outcome, Report, Shot
 
@@ -39,11 +43,24 @@ class _Fate:
         return Outcome.FIRED if self.outcomes == {Outcome.FIRED} else Outcome.CUT
 
 
+def routing_of(site: Site) -> Routing:
+    routes, outlets = Routes(site, []), site.outlets
+    return Routing(
+        outlets,
+        {grade: outlets[routes.outlet_of_grade(grade)] for grade in site.routed_grades},
+        others_to=outlets[routes.outlet_of_grade(UNKNOWN)],
+        unknown_to=outlets[routes.outlet_of_verdict(UNKNOWN, tangled=False)],
+        tangled_to=outlets[routes.outlet_of_verdict(UNKNOWN, tangled=True)],
+        odometer_needs_camera=site.odometer.kind == "picture",
+    )
+
+
 class ItemBook:
     """A row is written when the item is decided, so a crash cannot lose it, and again when its shots end."""
 
     def __init__(self, site: Site, ledger: LedgerWriter, clock: Clock) -> None:
         self._ledger, self._clock = ledger, clock
+        ledger.routing = routing_of(site)
         self._nozzles = site.nozzles
         self._air_checked = site.safety.air_pressure_pin is not None
         self._fates: dict[int, _Fate] = defaultdict(_Fate)
@@ -58,7 +75,8 @@ class ItemBook:
             fate.withheld = withheld
             fate.waiting += not withheld
 
-    def decided(self, decision: Decision, clock_trusted: bool) -> ItemRow:
+    def decided(self, decision: Decision, clock_trusted: bool, teaching: bool = False) -> ItemRow:
+        """`teaching` marks an item of a taught pile, which belongs to no lot."""
         verdict, footprint, fate = decision.verdict, decision.footprint, self._fates[decision.item_id]
         likeliest = sorted(verdict.probabilities.items(), key=lambda each: -each[1])[:3]
         detail = {
@@ -83,6 +101,10 @@ class ItemBook:
             decision.grader.name,
             self._air_checked,
             detail,
+            round(footprint.area_mm2),
+            teaching,
+            decision.tangled,
+            weighed=verdict.mass_source in ("network", "weighed"),
         )
         self.counts.update(
             ["items", *["unknown"] * (not verdict.accepted), *["by cases"] * (not verdict.looks)]
@@ -143,6 +165,7 @@ class EventBook:
     def __init__(self, ledger: LedgerWriter, clock: Clock) -> None:
         self._ledger, self._clock = ledger, clock
         self._spans: dict[Hashable, _Span] = {}
+        self._travelled: tuple[int, float] | None = None
 
     def note(self, kind: str, name: str, detail: str = "") -> EventRow:
         _log.info("%s", f"{kind.capitalize()}: {name}. {detail}".strip(), extra={"EVENT": kind})
@@ -151,6 +174,7 @@ class EventBook:
     def follow(self, present: Mapping[tuple[str, str], str], position_mm: float) -> None:
         """`present` has the detail of every lasting event that is in force, by kind and name."""
         now_ns = self._clock.now_ns()
+        self._count_travel(now_ns, position_mm)
         for key, detail in present.items():
             if key not in self._spans:
                 row = self._ledger.add_event(*key, detail)
@@ -165,3 +189,11 @@ class EventBook:
                 self._ledger.put_event(replace(span.row, seconds=round(seconds, 3), belt_mm=round(belt_mm)))
             if key not in present:
                 del self._spans[key]
+
+    def _count_travel(self, now_ns: int, position_mm: float) -> None:
+        """Second by second, because the position jitters from one frame to the next."""
+        since_ns, since_mm = self._travelled = self._travelled or (now_ns, position_mm)
+        if (seconds := (now_ns - since_ns) / 1e9) >= 1:
+            self._travelled = now_ns, position_mm
+            if position_mm - since_mm > STANDSTILL_MM_PER_S * seconds:
+                self._ledger.add_travel(seconds, position_mm - since_mm)

@@ -21,7 +21,17 @@ _MANIFEST = "backup.json"
 
 def _parts(box: Box) -> list[Path]:
     """All that belongs to the site, but for the site file, the name and the ledger."""
-    return [box.calibration, box.last_update, box.receipts, box.keys, box.bundles, box.pictures, box.unknown]
+    return [
+        box.calibration,
+        box.last_update,
+        box.receipts,
+        box.keys,
+        box.bundles,
+        box.pictures,
+        box.unknown,
+        box.report_tables,
+        box.audits,
+    ]
 
 
 def write_backup(box: Box, path: Path) -> list[str]:

@@ -29,10 +29,15 @@ class Box:
         self.last_update = root / "last-update.json"
         self.receipts = root / "receipts.txt"
         self.ledger = root / "ledger.sqlite"
+        self.report_tables = root / "reports"
         self.bundles = root / "bundles"
         self.keys = root / "keys"
         self.pictures = root / "pictures"
         self.unknown = root / "unknown"
+        self.audit = root / "audit"
+        self.audits = root / "audits.csv"
+        self.pile = root / "pile"
+        self.setup = root / "setup.json"
         self.recordings = root / "recordings"
         self.restoring = root / "restoring"
         self._site_pointer = root / "site-path"
@@ -41,6 +46,7 @@ class Box:
         self.status = self.run / "status.json"
         self.control = self.run / "control.sock"
         self.stick_state = self.run / "stick.json"
+        self.burst = self.run / "burst.npz"
         self.on_trial = self.run / "trial.json"
 
     @classmethod

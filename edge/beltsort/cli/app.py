@@ -24,8 +24,10 @@ _PANELS: dict[str, list[Callable[..., None] | str]] = {
         safety.arm,
         safety.disarm,
     ],
+    "Lots and reports": ["lot", "report", "report-table"],
     "Look after the box": [
         health,
+        "console",
         ledger.items,
         ledger.explain,
         ledger.events,
@@ -80,5 +82,8 @@ def run_command() -> None:
             if isinstance(command, str)
             else command
         )
-        app.command(name, rich_help_panel=panel)(function)
+        if isinstance(function, typer.Typer):
+            app.add_typer(function, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(function)
     app(prog_name="beltsort")

@@ -45,7 +45,7 @@ def items(
                 f"{row['confidence']:.0%}",
                 f"{row['mass_g']:.1f}",
                 row["outlet"],
-                row["result"],
+                row["result"] + " (teaching)" * row["teaching"],
             )
             for row in rows
         ],

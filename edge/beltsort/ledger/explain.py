@@ -30,5 +30,6 @@ def explain_item(item: Record) -> dict[str, str]:
         "Outlet": f"{item['outlet']}, because {_ROUTES[item['routed_by']]}",
         "Nozzles": ", ".join(map(str, item["nozzles"])),
         "Result": result,
+        "Teaching": "it was part of a taught pile, so it is in no lot and no report" * item["teaching"],
     }
     return {name: text for name, text in lines.items() if text}

@@ -10,7 +10,8 @@ from typing import Any
 from beltsort.clock import local_time
 from beltsort.errors import UserError
 from beltsort.files.tables import format_table
-from beltsort.ledger.schema import PERIOD_MS, open_to_read
+from beltsort.ledger.rows import PERIOD_MS
+from beltsort.ledger.schema import open_to_read
 
 Record = dict[str, Any]
 
@@ -60,11 +61,22 @@ def daily_totals_csv(path: Path) -> str:
             f"SELECT date(period * {PERIOD_MS // 1000}, 'unixepoch', 'localtime') AS day, "
             "grade, outlet, result, "
             "sum(items), round(sum(mass_g) / 1000, 3), iif(min(clock_trusted), 'yes', 'no'), "
-            "iif(result NOT IN ('fired', 'cut'), '', iif(min(air_checked), 'air pressure on', 'unverified')) "
-            "FROM totals GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
+            "iif(result NOT IN ('fired', 'cut'), '', iif(min(air_checked), 'air pressure on', 'unverified'))"
+            ", iif(teaching, 'yes', 'no') FROM totals GROUP BY 1, 2, 3, 4, 9 ORDER BY 1, 2, 3, 4, 9"
         ).fetchall()
     return format_table(
-        ("day", "grade", "outlet", "result", "items", "estimated_kg", "clock_trusted", "ejection"), rows
+        (
+            "day",
+            "grade",
+            "outlet",
+            "result",
+            "items",
+            "estimated_kg",
+            "clock_trusted",
+            "ejection",
+            "teaching",
+        ),
+        rows,
     )
 
 
@@ -76,6 +88,9 @@ def copy_ledger(path: Path, copy: Path) -> None:
 
 def _item(row: sqlite3.Row) -> Record:
     record = dict(row)
-    flags = {name: bool(record[name]) for name in ("clock_trusted", "air_checked")}
+    flags = {
+        name: bool(record[name])
+        for name in ("clock_trusted", "air_checked", "teaching", "tangled", "weighed")
+    }
     detail = json.loads(record.pop("detail"))
     return {"item": record.pop("id"), "time": local_time(row["utc_ms"]), **record, **flags, **detail}

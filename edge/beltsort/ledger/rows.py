@@ -1,9 +1,26 @@
 """What goes into the ledger."""
 
 from dataclasses import dataclass, field
+from operator import add
 from typing import Any
 
 QUEUED, INTERRUPTED = "queued", "interrupted"
+PERIOD_MS = 900_000
+"""Totals are kept by the quarter hour, on which every time zone's days and shifts begin."""
+TRAITS = (
+    "bundle",
+    "grade",
+    "outlet",
+    "result",
+    "clock_trusted",
+    "air_checked",
+    "teaching",
+    "tangled",
+    "weighed",
+)
+"""Items of one period that agree in these share a total."""
+AIR, BELT = "air", "belt"
+"""Kinds that have totals like events, but no single rows: a bank's pulses, and the belt's travel."""
 
 RESULTS = {
     "fired": "the air was fired",
@@ -41,6 +58,12 @@ class ItemRow:
     air_checked: bool
     """Whether a pressure switch vouches for the shot."""
     detail: dict[str, Any]
+    area_mm2: float = 0.0
+    teaching: bool = False
+    """It was part of a taught pile, so it belongs to no lot and no report."""
+    tangled: bool = False
+    weighed: bool = False
+    """Whether its mass rests on a weighing of its grade, and not on a guess."""
 
 
 @dataclass(frozen=True)
@@ -61,20 +84,23 @@ class Batch:
     events: dict[int, EventRow] = field(default_factory=dict)
     wear: dict[tuple[str, int], tuple[int, int]] = field(default_factory=dict)
     """By bank and nozzle: the pulses, and their nanoseconds."""
-    totals: dict[tuple[int, str, str, str, bool, bool], tuple[int, float]] = field(default_factory=dict)
-    """Items that there was no room to keep singly: their number and grams, by the key of a total."""
+    totals: dict[tuple[Any, ...], tuple[int, float, float]] = field(default_factory=dict)
+    """Items that there was no room to keep singly: their number, grams and area, by period and traits."""
+    event_totals: dict[tuple[int, str, str], tuple[int, float, float]] = field(default_factory=dict)
+    """By period, kind and name: how many began, their seconds, and their millimetres of belt."""
 
     def __bool__(self) -> bool:
+        """An empty belt's travel alone is not worth a write."""
         return bool(self.items or self.events or self.wear or self.totals)
 
     def absorb(self, newer: "Batch") -> None:
         self.items.update(newer.items)
         self.events.update(newer.events)
-        _add_up(self.wear, newer.wear)
-        _add_up(self.totals, newer.totals)
+        add_up(self.wear, newer.wear)
+        add_up(self.totals, newer.totals)
+        add_up(self.event_totals, newer.event_totals)
 
 
-def _add_up(sums: dict[Any, Any], more: dict[Any, Any]) -> None:
-    for key, (count, amount) in more.items():
-        before = sums.get(key, (0, 0))
-        sums[key] = before[0] + count, before[1] + amount
+def add_up(sums: dict[Any, Any], more: dict[Any, Any]) -> None:
+    for key, amounts in more.items():
+        sums[key] = tuple(map(add, sums[key], amounts)) if key in sums else amounts

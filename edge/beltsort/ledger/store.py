@@ -4,16 +4,34 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing, suppress
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from beltsort.errors import UserError
-from beltsort.ledger.rows import INTERRUPTED, QUEUED, Batch
-from beltsort.ledger.schema import ADD_TO_TOTAL, open_to_read, open_to_write
+from beltsort.ledger.routing import Confusion, Routing, newest_routing
+from beltsort.ledger.rows import INTERRUPTED, PERIOD_MS, QUEUED, TRAITS, Batch
+from beltsort.ledger.schema import ADD_TO_TOTAL, SEGMENT, begin_segment, open_to_read, open_to_write
 
 _PRUNED_AT_ONCE = 2000
 _KEPT_EVENTS = 1000
-_LASTING_TABLES = ("totals", "event_totals", "wear", "marks", "events")
+_LASTING_TABLES = (
+    "lots",
+    "corrections",
+    "segments",
+    "routings",
+    "bundles",
+    "totals",
+    "event_totals",
+    "wear",
+    "marks",
+    "events",
+)
+# Downtime is written once it is over, and lots may have started or closed meanwhile.
+_ADD_TO_EVENT_TOTAL = f"""INSERT INTO event_totals VALUES (
+    iif(?2 = 'down', (SELECT coalesce(max(id), 0) FROM segments WHERE utc_ms / {PERIOD_MS} <= ?1), {SEGMENT}),
+    ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET events = events + excluded.events,
+    seconds = seconds + excluded.seconds, belt_mm = belt_mm + excluded.belt_mm"""
+_compact = json.JSONEncoder(separators=(",", ":")).encode
 _HIGHEST_MARK = "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)"
 
 
@@ -22,6 +40,8 @@ class Store:
         self._path = path
         self.connection = open_to_write(path)
         self._inode = path.stat().st_ino
+        self._routing: Routing | None = None
+        self._confusions: dict[str, Confusion] = {}
 
     def close(self) -> None:
         self.connection.close()
@@ -35,19 +55,31 @@ class Store:
         with self.connection:
             self.connection.execute(f"UPDATE items SET result = '{INTERRUPTED}' WHERE result = '{QUEUED}'")
 
+    def describe(self, routing: Routing | None, confusions: dict[str, Confusion], utc_ms: int) -> None:
+        """Keep what a report will need when the site file has changed and the bundle is gone."""
+        if (routing, confusions) == (self._routing, self._confusions):
+            return
+        with self.connection as ledger:
+            if routing and routing != newest_routing(ledger):
+                ledger.execute(
+                    "REPLACE INTO routings VALUES (?, ?)", (begin_segment(ledger, utc_ms), routing.to_json())
+                )
+            ledger.executemany(
+                "INSERT INTO bundles VALUES (?, ?) ON CONFLICT DO UPDATE SET confusion = excluded.confusion "
+                "WHERE confusion != excluded.confusion",
+                [(bundle, json.dumps(confusion)) for bundle, confusion in confusions.items()],
+            )
+        self._routing, self._confusions = routing, confusions
+
     def write(self, batch: Batch, item_offset: int, event_offset: int, utc_ms: int) -> None:
         items = [
-            (
-                item_offset + row.number,
-                *list(vars(row).values())[1:-1],
-                json.dumps(row.detail, separators=(",", ":")),
-            )
+            (item_offset + row.number, *list({**vars(row), "detail": _compact(row.detail)}.values())[1:])
             for row in batch.items.values()
         ]
         events = [(event_offset + row.number, *list(vars(row).values())[1:]) for row in batch.events.values()]
         with self.connection as ledger:
             ledger.executemany(
-                f"INSERT INTO items VALUES ({','.join('?' * 12)}) "
+                f"INSERT INTO items VALUES ({'?,' * 16} {SEGMENT}) "
                 "ON CONFLICT (id) DO UPDATE SET result = excluded.result",
                 items,
             )
@@ -62,8 +94,12 @@ class Store:
                 [(*key, pulses, open_ns / 1e6) for key, (pulses, open_ns) in batch.wear.items()],
             )
             ledger.executemany(
-                f"INSERT INTO totals VALUES (?,?,?,?,?,?,?,?) {ADD_TO_TOTAL}",
+                f"INSERT INTO totals VALUES ({SEGMENT}, {'?,' * (len(TRAITS) + 4)} NULL, NULL) "
+                + ADD_TO_TOTAL,
                 [(*key, *sums) for key, sums in batch.totals.items()],
+            )
+            ledger.executemany(
+                _ADD_TO_EVENT_TOTAL, [(*key, *sums) for key, sums in batch.event_totals.items()]
             )
             for name, rows in (("item", items), ("event", events)):
                 ledger.execute(_HIGHEST_MARK, (name, max((row[0] for row in rows), default=0)))
@@ -111,15 +147,22 @@ class Store:
                 fresh.execute(f"SELECT max(id) FROM {table}").fetchall()
         return True
 
-    def salvage(self, damaged: Path) -> None:
-        """Copy what can still be read of the totals, the wear and the events."""
+    def salvage(self, damaged: Path, utc_ms: int) -> None:
+        """Copy what can still be read of all but the items: up to a bad page, and back to it from the end."""
         with suppress(sqlite3.Error), closing(open_to_read(damaged)) as old, self.connection as ledger:
-            for table in _LASTING_TABLES:
+            for table, order in product(_LASTING_TABLES, ("ASC", "DESC")):
                 with suppress(sqlite3.Error):
-                    for row in old.execute(f"SELECT * FROM {table}"):
+                    for row in old.execute(f"SELECT * FROM {table} ORDER BY 1 {order}"):
                         ledger.execute(
                             f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
                         )
+            # Even if the list of segments is lost, new items must not join a closed lot.
+            ledger.execute(
+                "INSERT OR IGNORE INTO segments SELECT max(id), ? FROM (SELECT 0 AS id "
+                "UNION SELECT coalesce(to_segment, from_segment) FROM lots "
+                "UNION SELECT max(segment) FROM routings UNION SELECT max(segment) FROM totals)",
+                (utc_ms,),
+            )
 
 
 def set_aside(path: Path, store: Store | None) -> Path:

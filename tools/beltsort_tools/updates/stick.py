@@ -16,6 +16,7 @@ from beltsort.files.text import drafting, write_atomically
 from beltsort.health.support import write_support
 from beltsort.led import Led
 from beltsort.ledger.reading import daily_totals_csv
+from beltsort_tools.reports.handover import write_recent_report
 from beltsort_tools.updates.fitting import Progress
 from beltsort_tools.updates.keys import MAX_KEY_BYTES, Keyring, fingerprint, parse_signing_key
 from beltsort_tools.updates.orders import carry_out, describe, why_not_for
@@ -118,6 +119,7 @@ class Stick:
     def _hand_over(self, parcel: Parcel) -> None:
         box, folder = self._box, self._folder / f"from-{self._box.file_name}"
         parts: dict[str, Callable[[Path], list[str] | None]] = {
+            "report.html": lambda path: write_recent_report(box, path),
             "report.csv": lambda path: write_atomically(
                 path, daily_totals_csv(box.ledger).encode("utf-8-sig")
             ),

@@ -1,0 +1,1 @@
+"""Lots, and reports on what the ledger holds."""
