@@ -15,11 +15,13 @@ _PANELS: dict[str, list[Callable[..., None] | str]] = {
     "Try and grade": ["demo", replay.replay, inspect.inspect, classify.classify, "simulate", "bench"],
     "Make bundles": ["train", "finetune", "evaluate", "compare-mass", cases.enrol, cases.unpack, cases.edit],
     "Run the box": [
+        "setup",
         site.example_config,
         site.check_config,
         site.run,
         safety.calibrate,
         "teach",
+        "review",
         safety.test_shot,
         safety.arm,
         safety.disarm,
