@@ -39,7 +39,7 @@ def box(tmp_path_factory):
         shutil.copy(path, files)
     (files / "site.toml").write_text(SITE)
     (files / "bad.toml").write_text(SITE.replace("width_mm", "widht_mm"))
-    with Machine(builds.image(), folder, installed / "disk.qcow2") as machine:
+    with Machine(builds.image(), folder, installed / "disk.qcow2", paced=True) as machine:
         machine.boot(builds.disk_of(files))
         box = Box(machine)
         box.wait_for_status("")
