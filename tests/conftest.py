@@ -18,9 +18,9 @@ from beltsort.graders.verdict import Grader
 from beltsort.site.load import EXAMPLE_SITE, load_site
 from beltsort_tools.simulator.demo import teach
 from beltsort_tools.simulator.drawing import draw_item
+from beltsort_tools.teaching.site import propose_dataset
 from beltsort_tools.training.lessons import read_lessons
 from beltsort_tools.training.train import Recipe, train_bundle
-from beltsort_tools.updates.teaching import teach_site
 from simulated_box import SimulatedBox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -95,7 +95,7 @@ def taught_box(tmp_path_factory):
     for each in rig.decisions:
         is_red = each.subject.picture[..., 2].mean() > each.subject.picture[..., 1].mean()
         each.subject.write(seen / ("red" if is_red else "green") / f"{each.item_id}.png")
-    teach_site(rig.box, seen, [], None, lambda *_: None)
+    propose_dataset(rig.box, seen, [], None, lambda *_: None).confirm()
     Shelf(rig.box).change(lambda index: index.model_copy(update={"fallback": None}))  # its trial is over
     rig = SimulatedBox(folder)
     rig.run(0.1).command("arm")

@@ -14,6 +14,9 @@ from beltsort.ledger.reading import daily_totals_csv, find_item, last_items
 from beltsort.ledger.rows import ItemRow
 from beltsort.ledger.writer import LedgerWriter
 from beltsort.recording.player import Player
+from beltsort_tools.reports.build import build_report
+from beltsort_tools.reports.lots import start_lot
+from beltsort_tools.reports.spans import of_lot
 from simulated_box import SimulatedBox
 
 
@@ -91,6 +94,22 @@ def test_explain_follows_an_item_from_evidence_to_air(rig, beltsort):
     assert "rest, because no bank ejects its grade" in green
     assert "unlike anything taught" in unknown
     assert "has no item 9999" in beltsort("explain", 9999, fails=True).err
+
+
+def test_a_lot_on_the_belt_agrees_with_the_items_and_the_valves(rig):
+    rig.run(1.5).items()
+    lot = start_lot(rig.box, "reds", clock=rig)
+    before, since_ns, since_mm = len(rig.items()), rig.time_ns, rig.travel_mm
+    rig.grades = ["red", "green", "blue"]
+    rig.run(4).spoil = lambda picture: picture // 10
+    rig.run(2).stop()
+    items, report = last_items(rig.box.ledger, 1000)[before:], build_report(rig.box, of_lot(lot))
+    fired = [each for each in items if (each["outlet"], each["result"]) == ("reds", "fired")]
+    assert (report.line.items, report.outlets[0].items) == (len(items), len(fired))
+    assert report.outlets[0].counted_kg == pytest.approx(sum(each["mass_g"] for each in fired) / 1000)
+    assert sum(each.pulses for each in report.air) == pytest.approx(len(rig.pulses(since_ns)), abs=4)
+    assert report.line.belt_m == pytest.approx((rig.travel_mm - since_mm) / 1000, abs=1.1)
+    assert (report.line.blind_s, report.evidence.pictures >= 16) == (pytest.approx(2, abs=0.6), True)
 
 
 def record(rig, seconds, during=lambda: None):

@@ -16,11 +16,11 @@ from beltsort.errors import UserError
 from beltsort.graders.bundle import CASES, load_bundle
 from beltsort.graders.network import Network
 from beltsort.led import Led
+from beltsort_tools.teaching.site import propose_dataset
 from beltsort_tools.training.lessons import read_lessons
 from beltsort_tools.training.train import Recipe, train_bundle
 from beltsort_tools.updates.keys import Keyring
 from beltsort_tools.updates.parcel import BUNDLE, Order, seal, sign
-from beltsort_tools.updates.teaching import teach_site
 from beltsort_tools.updates.updater import Updater
 from parcels import bundle_in_use, cases_update, plug_in
 from simulated_box import SimulatedBox
@@ -136,7 +136,7 @@ def test_a_new_bundle_keeps_the_teaching_and_so_does_its_rollback(box, key, stic
     )
     more = cards.write_cards(tmp_path / "more", ["blue"], 5, seed=6)
     (more / "blue").rename(more / "navy")
-    teach_site(box, more, [], None, lambda *_: None)
+    propose_dataset(box, more, [], None, lambda *_: None).confirm()
     (stick / "v.bsu").write_bytes(seal(Order(kind="rollback", version=2), {}, key))
     assert "DONE     v.bsu: version 2, a rollback" in plug_in(box, stick)
     assert (bundle_in_use(box).manifest.looks_px, bundle_in_use(box).grades) == (
@@ -150,7 +150,7 @@ def test_a_new_bundle_keeps_the_teaching_and_so_does_its_rollback(box, key, stic
 
 def test_an_update_without_a_routed_grade_is_refused(box, key, stick, tmp_path):
     box.armed.unlink()
-    teach_site(box, None, ["red", "green"], None, lambda *_: None)
+    propose_dataset(box, None, ["red", "green"], None, lambda *_: None).confirm()
     (stick / "u.bsu").write_bytes(bundle_update(tmp_path / "new", key, 1, ["blue", "green"]))
     assert "the bundle has no grade 'red'" in plug_in(box, stick)
 
@@ -158,7 +158,7 @@ def test_an_update_without_a_routed_grade_is_refused(box, key, stick, tmp_path):
 def test_teaching_that_would_disarm_is_refused_and_leaves_the_pictures(box):
     before = sorted(box.pictures.iterdir())
     with pytest.raises(UserError, match="could not stay armed"):
-        teach_site(box, None, ["red"], None, lambda *_: None)
+        propose_dataset(box, None, ["red"], None, lambda *_: None).confirm()
     assert sorted(box.pictures.iterdir()) == before
 
 

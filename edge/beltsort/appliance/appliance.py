@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from beltsort.appliance.arming import Arming, missing_calibration, missing_safeguards
@@ -14,6 +13,7 @@ from beltsort.appliance.clock_watch import ClockWatch
 from beltsort.appliance.eyes import Eyes, Opener
 from beltsort.appliance.grader_watch import GraderWatch
 from beltsort.appliance.keeper import Keeper
+from beltsort.appliance.live import Live
 from beltsort.appliance.motion_watch import MotionWatch
 from beltsort.appliance.picture_watch import BLINDING, PictureWatch
 from beltsort.appliance.valve_watch import ValveWatch
@@ -59,7 +59,7 @@ class Appliance:
         self.ledger = LedgerWriter(box.ledger, site.storage.ledger_mb * 1e6, clock)
         self.items, self.events = ItemBook(site, self.ledger, clock), EventBook(self.ledger, clock)
         self.arming = Arming(box, site, parts.on_mock_pins)
-        self.keeper = Keeper(box, self.arming, bundles)
+        self.keeper = Keeper(box, self.arming, bundles, clock)
         self.eyes = Eyes(parts.cameras, site.camera, board, clock)
         self.valves = ValveWatch(site, parts.link, board, self.items, clock)
         self.graders = GraderWatch(bundles, board, self.events)
@@ -81,14 +81,18 @@ class Appliance:
         self.motion = Motion(0, 0.0, 0.0, measured=False)
         self.puff: Puff | None = None
         self.recorder: Recorder | None = None
-        self.on_frame: Callable[[Frame], None] | None = None
-        self.on_puff: Callable[[PanelEvent], None] | None = None
+        self.live = Live(site)
+        self.valves.on_shots = self.live.shots.extend
+        self.fresh_frame: Frame | None = None
+        self.panel_events: list[PanelEvent] = []
+        """These two are what the last turn brought."""
+        self.is_on_trial = self.must_restart = False
         self._note_start()
 
     @property
     def missing(self) -> list[str]:
         """What arming needs that lasts. Losing any of it disarms."""
-        advice = "Teach it with beltsort teach --pictures."
+        advice = "Teach it with beltsort teach GRADE."
         unchecked = [
             f"A bundle checked on this belt: {why}. {advice}" for why in self.graders.loaded.unchecked
         ]
@@ -96,12 +100,13 @@ class Appliance:
 
     def step(self) -> list[Decision]:
         """Wait for a frame, sort it, and tell the valves. Items get their ids in the ledger."""
-        frame = self.eyes.read()
+        frame = self.fresh_frame = self.eyes.read()
         now_ns = self.clock.now_ns()
         self.graders.inspect(self.sorter, now_ns)
         if frame:
             self._see(frame)
-        self._heed(self.valves.listen())
+        self.panel_events = self.valves.listen()
+        self._heed(self.panel_events)
         self._inspect(now_ns)
         self.valves.command = self._command(now_ns)
         acted_ns = self.clock.now_ns()
@@ -117,6 +122,8 @@ class Appliance:
             f"No fault. Now: {each.describe(self.board.faults[each][0])}. {each.remedy}"
             for each in self.board.closing
         ]
+        if self.is_on_trial:
+            faults.append("The end of the calibration, test shot or set-up step that is under way.")
         if self.valves.report is None and not faults:
             faults = ["A first word from the valves. Try again."]
         if missing := [*self.missing, *faults]:
@@ -162,10 +169,8 @@ class Appliance:
         has_own_sensor = self.site.odometer.kind != "picture"
         belt_stands = has_own_sensor and abs(self.motion.speed_mm_per_s) < STANDSTILL_MM_PER_S
         is_fit = self.picture_watch.inspect(frame, belt_stands)
-        if self.on_frame:
-            self.on_frame(frame)
         if not is_fit:
-            if self.on_frame:
+            if self.is_on_trial:
                 # A picture odometer must go on counting for the calibration that a knocked camera needs.
                 self.parts.odometer.locate(frame)
             return
@@ -174,6 +179,7 @@ class Appliance:
             self.lookout.relearn()
         if self.picture_watch.calibration:
             self.keeper.picture = frame.picture, self.picture_watch.calibration
+        self.lookout.view.lamp_gains[:] = self.picture_watch.lamp_gains
         self._motion_watch.inspect(frame, belt_stands)
         blind_mm = self.lookout.blind_mm
         try:
@@ -198,8 +204,6 @@ class Appliance:
                     self.arm("by the button")
                 except UserError as error:
                     _log.warning("%s", error)
-            elif self.on_puff:
-                self.on_puff(event)
         if Fault.INTERLOCK_OPEN in self.board:
             self.disarm("the interlock was found open")
         elif self.arming.permit and (missing := self.missing):
@@ -246,6 +250,9 @@ class Appliance:
         closing = self.board.closing
         # The valve process minds the air itself, and must hear of the shots to mark them as failed.
         hold = any(fault is not Fault.NO_AIR for fault in closing)
+        gathering = self.keeper.gathering
+        self.valves.holds_fire = gathering is not None and gathering.covers(now_ns) and not gathering.fires
+        hold |= self.valves.holds_fire
         missed_ns = max(self.items.missed_ns, self._unseen_ns)
         is_sorting = (
             not self.lookout.is_learning and self.motion.runs_forward and now_ns - missed_ns > _LAMP_DROP_NS
@@ -261,14 +268,22 @@ class Appliance:
         return Command(self.arming.permit, hold, is_sorting, self.keeper.stick_led or led, self.puff)
 
     def _book(self, decisions: list[Decision]) -> list[Decision]:
-        booked = []
+        booked, gathering = [], self.keeper.gathering
         for decision in decisions:
-            row = self.items.decided(decision, clock_trusted=Fault.CLOCK_JUMPED not in self.board)
+            is_taught = gathering is not None and gathering.covers(decision.time_ns)
+            row = self.items.decided(
+                decision, Fault.CLOCK_JUMPED not in self.board, is_taught or self.is_on_trial
+            )
             self.bundles.graded += 1
             action = Action(row.result) if row.result in (Action.WATCHED, Action.FAULT) else decision.action
-            booked.append(replace(decision, item_id=self.ledger.item_id(decision.item_id), action=action))
-            if not decision.verdict.accepted:
-                self.keeper.unknown = booked[-1].item_id, decision.subject
+            booked.append(
+                entered := replace(decision, item_id=self.ledger.item_id(decision.item_id), action=action)
+            )
+            self.live.decisions.append((decision.item_id, entered))
+            if gathering and is_taught:
+                gathering.add(entered)
+            elif not self.is_on_trial:
+                self.keeper.sampler.offer(entered, row)
         return booked
 
     def _stored_calibration(self) -> Calibration | None:

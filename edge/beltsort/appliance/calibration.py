@@ -27,7 +27,8 @@ def view_digest(site: Site) -> str:
         exclude={"file", "repeat", "latency_ms", "fps"}, exclude_defaults=True
     )
     odometer = site.odometer.model_dump_json(include={"kind", "mm_per_pulse", "speed_m_per_s"})
-    return hashlib.sha256(f"{camera}{odometer}{site.belt.width_mm}".encode()).hexdigest()[:16]
+    optics = site.optics.model_dump_json() if site.optics else ""
+    return hashlib.sha256(f"{camera}{optics}{odometer}{site.belt.width_mm}".encode()).hexdigest()[:16]
 
 
 def thumbnail_of(site: Site, picture: Picture) -> Array:
@@ -36,6 +37,13 @@ def thumbnail_of(site: Site, picture: Picture) -> Array:
     size = [max(round(side / shrink), 8) for side in picture.shape[1::-1]]
     doubled = cv2.resize(picture, [2 * side for side in size], interpolation=cv2.INTER_LINEAR)
     return cv2.resize(cv2.cvtColor(doubled, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
+
+
+def white_of(site: Site, picture: Picture) -> list[float]:
+    if not site.camera.white_box_px:
+        return []
+    x, y, width, height = site.camera.white_box_px
+    return list(cv2.mean(picture[y : y + height, x : x + width])[:3])
 
 
 def slopes_of(grey: Array) -> Array:
@@ -52,6 +60,8 @@ class Calibration:
     sharpness: float
     contrast: float
     """The least that any view had, so that items which passed meanwhile do not raise it."""
+    white: list[float]
+    """Blue, green and red of the white reference. Empty without one."""
     still: Array
     """A thumbnail of what does not move."""
     landmarks: Array
@@ -75,7 +85,14 @@ class Calibration:
             landmarks[:] = 0
         contrast = min(map(_contrast, (still, *thumbnails)))
         return cls(
-            view_digest(site), utc_ms, level, sharpness_of(last, landmarks), contrast, still, landmarks
+            view_digest(site),
+            utc_ms,
+            level,
+            sharpness_of(last, landmarks),
+            contrast,
+            white_of(site, last),
+            still,
+            landmarks,
         )
 
     @cached_property
@@ -107,7 +124,10 @@ class Calibration:
         }
         write_record(
             path,
-            {name: getattr(self, name) for name in ("view", "utc_ms", "level", "sharpness", "contrast")}
+            {
+                name: getattr(self, name)
+                for name in ("view", "utc_ms", "level", "sharpness", "contrast", "white")
+            }
             | pictures,
         )
 
@@ -128,6 +148,7 @@ def load_calibration(path: Path) -> Calibration | None:
             float(record["level"]),
             float(record["sharpness"]),
             float(record["contrast"]),
+            list(map(float, record["white"])),
             still,
             landmarks,
         )

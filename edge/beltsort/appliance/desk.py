@@ -1,42 +1,39 @@
 """Carries out commands on the loop's thread, between two frames."""
 
-import base64
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future
-from itertools import count
+from functools import partial
 from typing import Any
 
-import cv2
-
 from beltsort.appliance.appliance import Appliance
-from beltsort.appliance.arming import missing_safeguards
-from beltsort.appliance.calibrating import Calibrating
-from beltsort.appliance.calibration import Calibration
-from beltsort.box.faults import Fault
+from beltsort.appliance.gathering import Gathering
+from beltsort.appliance.live import jpeg_of
+from beltsort.appliance.trials import BurstTrial, CalibrationTrial, Finish, PuffTrial, Reply, Trial
 from beltsort.errors import UserError
 from beltsort.recording.recorder import Recorder
-from beltsort.sensors.frames import Frame
-from beltsort.valves.messages import PanelEvent, Puff
 
-Finish = Callable[[], dict[str, object]]
-"""The part of a command that may be slow. It runs on the caller's thread, and gives the reply."""
-Reply = Future[Finish]
+_TRIALS: dict[str, Callable[..., Trial]] = {
+    "calibrate": CalibrationTrial,
+    "test-shot": PuffTrial,
+    "burst": BurstTrial,
+}
 
 
 class Desk:
     def __init__(self, appliance: Appliance) -> None:
         self._appliance = appliance
         self._requests: queue.SimpleQueue[tuple[str, dict[str, Any], Reply]] = queue.SimpleQueue()
-        self._puff_numbers = count(1)
-        self._calibrating: tuple[Calibrating, Reply] | None = None
-        self._operations: dict[str, Callable[..., None]] = {
+        self._trial: tuple[Trial, Reply] | None = None
+        self._operations: dict[str, Callable[..., Finish]] = {
             "arm": self._arm,
             "disarm": self._disarm,
-            "calibrate": self._calibrate,
-            "test-shot": self._test_shot,
             "record": self._record,
             "snapshot": self._snapshot,
+            "live": partial(appliance.live.capture, appliance.lookout),
+            "gather": self._gather,
+            "gathered": self._gathered,
+            "use-site": self._use_site,
         }
 
     def submit(self, operation: str, arguments: dict[str, Any]) -> Reply:
@@ -46,38 +43,53 @@ class Desk:
         return reply
 
     def attend(self) -> None:
+        if self._trial:
+            self._advance(*self._trial)
         while not self._requests.empty():
             operation, arguments, reply = self._requests.get()
+            # A caller that has given up cancels, so that a loop which hung never arms afterwards.
+            if not reply.set_running_or_notify_cancel():
+                if operation == "disarm":
+                    self._disarm()
+                continue
             try:
-                # A caller that has given up cancels, so that a loop which hung never arms afterwards.
-                if reply.set_running_or_notify_cancel() or operation == "disarm":
-                    self._operations[operation](reply, **arguments)
+                if operation in _TRIALS:
+                    self._require_no_trial()
+                    self._trial = _TRIALS[operation](self._appliance, **arguments), reply
+                    self._appliance.is_on_trial = True
+                else:
+                    reply.set_result(self._operations[operation](**arguments))
             except UserError as error:
                 reply.set_exception(error)
             except (KeyError, TypeError):
                 reply.set_exception(
                     UserError("The sorter does not know that request. Restart it after an upgrade.")
                 )
-        if self._calibrating:
-            self._go_on_calibrating(None)
 
-    def _arm(self, reply: Reply) -> None:
+    def _advance(self, trial: Trial, reply: Reply) -> None:
         box = self._appliance
-        if self._calibrating or box.puff:
-            raise UserError("Not armed: a calibration or a test shot is under way. Try again after it.")
+        try:
+            if not (finish := trial.advance(box.fresh_frame, box.panel_events)):
+                return
+            reply.set_result(finish)
+        except UserError as error:
+            reply.set_exception(error)
+        self._trial, box.puff, box.is_on_trial = None, None, False
+
+    def _require_no_trial(self) -> None:
+        if self._trial:
+            raise UserError("A calibration, a test shot or a set-up step is under way. Try again after it.")
+
+    def _arm(self) -> Finish:
+        box = self._appliance
         was_armed = bool(box.arming.permit)
         box.arm("by command")
-        reply.set_result(
-            lambda: self._saved({"was_armed": was_armed, "warning_s": box.site.safety.warning_s})
-        )
+        return partial(self._saved, {"was_armed": was_armed, "warning_s": box.site.safety.warning_s})
 
-    def _disarm(self, reply: Reply) -> None:
-        box = self._appliance
-        box.disarm("by command")
-        if box.on_puff:
-            box.on_puff(PanelEvent.PUFF_STOPPED)
-        if not reply.cancelled():
-            reply.set_result(lambda: self._saved({}))
+    def _disarm(self) -> Finish:
+        self._appliance.disarm("by command")
+        self._appliance.puff = None
+        return partial(self._saved, {})
 
     def _saved(self, answer: dict[str, object]) -> dict[str, object]:
         try:
@@ -86,72 +98,7 @@ class Desk:
             return answer | {"unsaved": error.strerror}
         return answer
 
-    def _calibrate(self, reply: Reply) -> None:
-        box = self._appliance
-        if self._calibrating:
-            raise UserError("A calibration is already under way. Wait for it.")
-        for fault in (Fault.CAMERA_LOST, Fault.CAMERA_FROZEN, Fault.ODOMETER_SILENT):
-            if fault in box.board:
-                raise UserError(f"Not calibrated: {fault.cause}. {fault.remedy}")
-        box.disarm("it was calibrated")
-        self._calibrating = Calibrating(box.site, box.clock.now_ns()), reply
-        box.on_frame = self._go_on_calibrating
-
-    def _go_on_calibrating(self, frame: Frame | None) -> None:
-        assert self._calibrating
-        box, (calibrating, reply) = self._appliance, self._calibrating
-
-        def finish(calibration: Calibration) -> dict[str, object]:
-            calibration.save(box.box.calibration)
-            facts = {"level": calibration.level, "has_landmarks": calibration.has_landmarks}
-            return self._saved({**facts, "odometer_ratio": calibrating.odometer_ratio})
-
-        try:
-            calibrating.check_time(box.clock.now_ns())
-            if not frame or not (calibration := calibrating.add(frame, box.motion, box.clock.utc_ms())):
-                return
-            box.disarm("it was calibrated")
-            box.recalibrate(calibration)
-            reply.set_result(lambda: finish(calibration))
-        except UserError as error:
-            reply.set_exception(error)
-        self._calibrating = box.on_frame = None
-
-    def _test_shot(self, reply: Reply, bank: str, nozzle: int, on_ms: float) -> None:
-        box, air = self._appliance, self._appliance.site.air
-        if (bank, nozzle) not in (nozzles := box.site.nozzles):
-            banks = ", ".join(f"{name} (1 to {last})" for name, last in dict(nozzles).items())
-            raise UserError(f"There is no nozzle {nozzle} in a bank {bank!r}. The banks are: {banks}.")
-        if not air.min_pulse_ms <= on_ms <= air.max_on_ms:
-            raise UserError(
-                f"--ms must be from {air.min_pulse_ms:g} to {air.max_on_ms:g}, the limits under [air]."
-            )
-        if missing := missing_safeguards(box.site, box.parts.on_mock_pins):
-            raise UserError("Not fired. It needs:" + "".join(f"\n- {each}" for each in missing))
-        for fault in (Fault.INTERLOCK_OPEN, Fault.VALVES_LOST, Fault.NO_AIR):
-            if fault in box.board:
-                raise UserError(f"Not fired: {fault.cause}. {fault.remedy}")
-        if box.arming.permit or box.puff:
-            raise UserError(
-                "Not fired: the box is armed, or another test shot is under way. Disarm it first."
-            )
-
-        def end(event: PanelEvent) -> None:
-            box.puff = box.on_puff = None
-            box.events.note("test-shot", f"{bank} nozzle {nozzle} {event}")
-            if event is PanelEvent.PUFF_FIRED:
-                reply.set_result(dict)
-            else:
-                reply.set_exception(
-                    UserError("The test shot was stopped: by the interlock, disarming or a fault.")
-                )
-
-        box.puff, box.on_puff = (
-            Puff(next(self._puff_numbers), nozzles.index((bank, nozzle)), round(on_ms * 1e6)),
-            end,
-        )
-
-    def _record(self, reply: Reply, seconds: float) -> None:
+    def _record(self, seconds: float) -> Finish:
         box = self._appliance
         if box.recorder and not box.recorder.has_ended:
             raise UserError("A recording is already under way. Wait for it.")
@@ -160,11 +107,39 @@ class Desk:
                 "Nothing to record yet: the belt must run until it is learned. See beltsort health."
             )
         box.recorder = recorder = Recorder(box.site_file, box.clock.now_ns(), seconds, box.ledger.item_id(0))
-        reply.set_result(lambda: recorder.write(box.box))
+        return partial(recorder.write, box.box)
 
-    def _snapshot(self, reply: Reply) -> None:
+    def _snapshot(self) -> Finish:
         if (frame := self._appliance.frame) is None:
             raise UserError("The camera has given no picture yet.")
-        reply.set_result(
-            lambda: {"jpeg": base64.b64encode(cv2.imencode(".jpg", frame.picture)[1].tobytes()).decode()}
-        )
+        return lambda: {"jpeg": jpeg_of(frame.picture)}
+
+    def _gather(self, grade: str, fires: bool, seconds: float) -> Finish:
+        box = self._appliance
+        if fires and not box.arming.permit:
+            raise UserError(
+                "It cannot fire while it learns, because it is not armed. Arm it, or teach without firing."
+            )
+        box.keeper.gathering = Gathering(box.box, grade, fires, box.clock.now_ns(), seconds)
+        box.events.note("teaching", grade)
+        return self._gathered()
+
+    def _gathered(self, stop: bool = False) -> Finish:
+        if (gathering := self._appliance.keeper.gathering) is None:
+            return lambda: {"seconds_left": 0}
+        now_ns = self._appliance.clock.now_ns()
+        gathering.end_ns = min(gathering.end_ns, now_ns) if stop else gathering.end_ns
+
+        def finish() -> dict[str, object]:
+            gathering.save()
+            return {"seconds_left": max(gathering.end_ns - now_ns, 0) / 1e9}
+
+        return finish
+
+    def _use_site(self, text: str) -> Finish:
+        """Starts over unless this is the site file in use."""
+        box = self._appliance
+        box.must_restart = text != box.site_file.text
+        return lambda: {
+            "is_ready": not box.must_restart and box.frame is not None and box.valves.report is not None
+        }

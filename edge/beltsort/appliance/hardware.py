@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from beltsort.appliance.appliance import Parts
+from beltsort.box.folder import Box
 from beltsort.clock import Clock
 from beltsort.errors import UserError
 from beltsort.gpio import open_header
@@ -21,13 +22,16 @@ from beltsort.sensors.usb_camera import UsbCamera
 from beltsort.sensors.video import VideoCamera
 from beltsort.site.load import SiteFile
 from beltsort.site.schema import Site
-from beltsort.valves.link import Link, ValveError
+from beltsort.valves.claims import save_claim
+from beltsort.valves.link import ValveError, ValveLink
+from beltsort.valves.settings import valve_settings
 
 
-def real_parts(site_file: SiteFile, link: Link, mock_log: Path | None, stack: ExitStack) -> Parts:
-    mock = mock_log is not None
+def real_parts(box: Box, mock_log: Path | None, site_file: SiteFile, stack: ExitStack) -> Parts:
+    mock, settings = mock_log is not None, valve_settings(site_file.site, mock_log)
     odometer = _open_odometer(site_file.site, mock, stack)
-    return Parts(partial(_open_cameras, site_file), odometer, link, Clock(), mock)
+    save_claim(box.claim, settings)
+    return Parts(partial(_open_cameras, site_file), odometer, ValveLink(settings), Clock(), mock)
 
 
 def _open_cameras(site_file: SiteFile, stack: ExitStack) -> tuple[Camera, DepthCamera | None]:

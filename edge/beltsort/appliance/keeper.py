@@ -9,30 +9,32 @@ import numpy as np
 from beltsort.appliance.arming import Arming
 from beltsort.appliance.bundles import Bundles
 from beltsort.appliance.calibration import Calibration, sharpness_of
+from beltsort.appliance.gathering import Gathering
+from beltsort.appliance.sampler import Sampler
 from beltsort.arrays import Picture
 from beltsort.box.folder import Box
 from beltsort.box.outcome import stick_led
+from beltsort.clock import Clock
 from beltsort.errors import UserError
-from beltsort.files.datasets import saved_depth_of
-from beltsort.graders.subject import Subject
 from beltsort.health.host import MIN_FREE_BYTES
 from beltsort.led import Led
 
 PERIOD_S = 0.25
-KEPT_UNKNOWN = 300
-_UNKNOWN_EVERY, _FOCUS_EVERY = 20, 20
+_FOCUS_EVERY = 20
 _log = logging.getLogger(__name__)
 
 
 class Keeper:
-    def __init__(self, box: Box, arming: Arming, bundles: Bundles) -> None:
+    def __init__(self, box: Box, arming: Arming, bundles: Bundles, clock: Clock) -> None:
+        self._clock = clock
         self._box, self._arming, self._bundles = box, arming, bundles
         self._round = 0
         self._last_error = ""
         self._focus: deque[float] = deque(maxlen=3)
-        self.unknown: tuple[int, Subject] | None = None
-        """The loop leaves the newest unknown item here, and the newest good picture below."""
+        self.sampler = Sampler(box)
+        self.gathering: Gathering | None = None
         self.picture: tuple[Picture, Calibration] | None = None
+        """The loop leaves the newest good picture here."""
         self.focus: float | None = None
         """As a share of the calibration's."""
         self.disk_is_full = False
@@ -44,7 +46,7 @@ class Keeper:
             self._arming.save,
             self._look_around,
             self._bundles.tend,
-            self._keep_unknown,
+            self._keep_items,
             self._measure_focus,
         ):
             try:
@@ -60,13 +62,11 @@ class Keeper:
         self.must_restart = self._box.restoring.is_dir()
         self.stick_led = stick_led(self._box)
 
-    def _keep_unknown(self) -> None:
-        if self._round % _UNKNOWN_EVERY == 0 and self.unknown and not self.disk_is_full:
-            (item_id, subject), self.unknown = self.unknown, None
-            subject.write(self._box.unknown / f"{item_id:012}.png")
-            for path in sorted(self._box.unknown.glob("*.png"))[:-KEPT_UNKNOWN]:
-                saved_depth_of(path).unlink(missing_ok=True)
-                path.unlink()
+    def _keep_items(self) -> None:
+        if self.gathering:
+            self.gathering.save()
+        if not self.disk_is_full:
+            self.sampler.save(self._clock.now_ns())
 
     def _measure_focus(self) -> None:
         if self._round % _FOCUS_EVERY == 0 and self.picture:

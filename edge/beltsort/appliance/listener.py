@@ -6,7 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from beltsort.appliance.desk import Desk, Reply
+from beltsort.appliance.desk import Desk
+from beltsort.appliance.trials import Reply
 from beltsort.box.control import MAX_LINE_BYTES, address_of
 from beltsort.box.folder import Box
 from beltsort.errors import UserError

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from beltsort.appliance.board import Board
-from beltsort.appliance.calibration import Calibration, thumbnail_of
+from beltsort.appliance.calibration import Calibration, thumbnail_of, white_of
 from beltsort.arrays import Array, Picture
 from beltsort.box.faults import Fault
 from beltsort.sensors.frames import Frame
@@ -16,6 +16,7 @@ _SAMPLES_ACROSS = 32
 _FROZEN_NS = 200_000_000
 _DARK_LEVEL, _DARK_SHARE, _DARK_FRAMES = 8, 0.4, 3
 _LIT_AGAIN_NS = 500_000_000
+_LAMP_GAINS = (0.7, 1.7)
 _COMPARE_NS = 150_000_000
 _COVERED_BELOW, _CLEAR_ABOVE = 0.25, 0.5
 _MOVED_BELOW, _BACK_ABOVE = 0.35, 0.55
@@ -37,6 +38,8 @@ class PictureWatch:
         self._details: deque[float] = deque(maxlen=2)
         self._likenesses: deque[float] = deque(maxlen=3)
         self._levels: deque[float] = deque(maxlen=40)
+        self._whites: deque[list[float]] = deque(maxlen=40)
+        self.lamp_gains: list[float] = []
 
     @property
     def level(self) -> float | None:
@@ -46,6 +49,8 @@ class PictureWatch:
     def recalibrate(self, calibration: Calibration) -> None:
         self.calibration = calibration
         self._details.clear()
+        self._whites.clear()
+        self.lamp_gains = []
         self._likenesses.clear()
         self._board.set(Fault.CAMERA_MOVED, False)
 
@@ -59,6 +64,7 @@ class PictureWatch:
             self._levels.append(float(np.median(samples)))
             if self.calibration and not is_dark and not is_repeat:
                 self._compare(self.calibration, thumbnail_of(self._site, frame.picture))
+                self._follow_lamp(self.calibration, frame.picture)
         return not (is_dark or is_repeat or any(fault in self._board for fault in BLINDING))
 
     def _is_dark(self, samples: Array, time_ns: int) -> bool:
@@ -87,6 +93,14 @@ class PictureWatch:
         if calibration.has_landmarks and detail >= _COVERED_BELOW and Fault.LENS_COVERED not in self._board:
             self._likenesses.append(calibration.likeness(thumbnail))
             self._judge(Fault.CAMERA_MOVED, self._likenesses, _MOVED_BELOW, _BACK_ABOVE)
+
+    def _follow_lamp(self, calibration: Calibration, picture: Picture) -> None:
+        """The median outvotes an item that hangs over the reference, and a covered one changes nothing."""
+        if calibration.white:
+            self._whites.append(white_of(self._site, picture))
+            gains = np.array(calibration.white) / np.maximum(np.median(self._whites, axis=0), 1)
+            if _LAMP_GAINS[0] < gains.min() and gains.max() < _LAMP_GAINS[1]:
+                self.lamp_gains = gains.tolist()
 
     def _judge(self, fault: Fault, scores: deque[float], bad_below: float, good_above: float) -> None:
         if len(scores) == scores.maxlen and (max(scores) < bad_below or min(scores) > good_above):

@@ -44,6 +44,8 @@ class Reporter:
         box = self._appliance
         if box.valves.report and box.valves.report.phase is Phase.WARNING:
             return "sounding the warning"
+        if box.keeper.gathering and box.keeper.gathering.covers(box.clock.now_ns()) and not box.board.closing:
+            return f"being taught {box.keeper.gathering.grade}"
         if box.board.closing:
             return "valves closed"
         if box.motion.measured and box.motion.speed_mm_per_s < -STANDSTILL_MM_PER_S:

@@ -11,10 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from beltsort.appliance.appliance import Appliance
+from beltsort.appliance.appliance import Appliance, Parts
 from beltsort.appliance.bundles import BundleError, Bundles
 from beltsort.appliance.desk import Desk
-from beltsort.appliance.hardware import real_parts
 from beltsort.appliance.keeper import PERIOD_S
 from beltsort.appliance.listener import listening
 from beltsort.appliance.reporter import Reporter
@@ -31,11 +30,12 @@ from beltsort.ledger.writer import BATCH_S
 from beltsort.loop.sorter import Decision
 from beltsort.loop.warm_up import warm_up
 from beltsort.motion import Motion
-from beltsort.site.load import load_site
-from beltsort.valves.claims import load_claim, save_claim
+from beltsort.site.load import SiteFile, load_site
+from beltsort.valves.claims import load_claim
 from beltsort.valves.link import ValveError, ValveLink
 from beltsort.valves.messages import Command
-from beltsort.valves.settings import valve_settings
+
+Hardware = Callable[[SiteFile, ExitStack], Parts]
 
 _STATUS_NS = 250_000_000
 _RETRY_S = 30.0
@@ -44,9 +44,9 @@ _log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, box: Box, config: Path, mock_log: Path | None, unattended: bool) -> None:
+    def __init__(self, box: Box, config: Path, hardware: Hardware, unattended: bool) -> None:
         """Unless `unattended`, what keeps it from starting is an error and not a fault."""
-        self._box, self._config, self._mock_log, self._unattended = box, config, mock_log, unattended
+        self._box, self._config, self._hardware, self._unattended = box, config, hardware, unattended
         self._stopping = threading.Event()
         self._supervisor = Supervisor()
         self._status = Status("stopped")
@@ -88,18 +88,13 @@ class Service:
         if not self._unattended:
             site_file.require_fit(bundles.loaded.grader.grades, bundles.loaded.grader.needs_depth)
         warm_up()
-        settings = valve_settings(site_file.site, self._mock_log)
-        link = ValveLink(settings)
-        appliance = Appliance(
-            self._box, site_file, bundles, real_parts(site_file, link, self._mock_log, stack)
-        )
+        appliance = Appliance(self._box, site_file, bundles, self._hardware(site_file, stack))
         stack.callback(appliance.close)
         if not self._unattended:
             appliance.eyes.look()
-        save_claim(self._box.claim, settings)
         stack.enter_context(self._repeating(appliance.ledger.flush, BATCH_S))
         stack.enter_context(self._repeating(appliance.keeper.tend, PERIOD_S))
-        stack.callback(link.close)
+        stack.callback(appliance.parts.link.close)
         if not self._unattended:
             appliance.valves.start()
         return appliance
@@ -109,7 +104,9 @@ class Service:
         with appliance.graders.queue.in_background(), listening(self._box, desk):
             gc.freeze()
             try:
-                while not (self._stopping.is_set() or appliance.keeper.must_restart):
+                while not (
+                    self._stopping.is_set() or appliance.keeper.must_restart or appliance.must_restart
+                ):
                     for decision in appliance.step():
                         report(decision)
                     desk.attend()

@@ -1,5 +1,7 @@
 """Talks to the valve process, and replaces it when it ends or hangs."""
 
+from collections.abc import Callable
+
 from beltsort.appliance.board import Board
 from beltsort.appliance.bookkeeper import ItemBook
 from beltsort.box.faults import Fault
@@ -8,7 +10,7 @@ from beltsort.motion import Motion
 from beltsort.shots.ejector import Action
 from beltsort.site.schema import Site
 from beltsort.valves.link import Link, ValveError
-from beltsort.valves.messages import Command, PanelEvent, Report, Shot
+from beltsort.valves.messages import TEST_ITEM, Command, Outcome, PanelEvent, Report, Shot
 
 _RETRY_NS = 2_000_000_000
 
@@ -22,6 +24,11 @@ class ValveWatch:
         self._is_up = False
         self._started_ns = -_RETRY_NS
         self.command = Command()
+        self.holds_fire = False
+        """While a pile is taught."""
+        self.test_shots: list[Shot] = []
+        self.test_outcome: Outcome | None = None
+        self.on_shots: Callable[[list[Shot]], None] = lambda _: None
         self.report: Report | None = None
         """The newest, if the process is up."""
 
@@ -31,10 +38,13 @@ class ValveWatch:
         self._is_up = True
 
     def send(self, motion: Motion, shots: list[Shot]) -> None:
-        withheld = Action.WATCHED if not self.command.permit else Action.FAULT if self.command.hold else ""
+        is_watching = self.holds_fire or not self.command.permit
+        withheld = Action.WATCHED if is_watching else Action.FAULT if self.command.hold else ""
         self._items.aimed(shots, withheld)
+        self.on_shots(shots)
+        tests, self.test_shots = self.test_shots, []
         if self._is_up:
-            self._link.send(motion, [] if withheld else shots, self.command)
+            self._link.send(motion, tests if withheld else shots, self.command)
 
     def listen(self) -> list[PanelEvent]:
         try:
@@ -46,6 +56,7 @@ class ValveWatch:
             return [PanelEvent.PUFF_STOPPED]
         for report in reports:
             self._items.reported(report)
+            self.test_outcome = dict(report.ended).get(TEST_ITEM, self.test_outcome)
             self.report = report
         if reports and self.report:
             self._board.set(Fault.VALVES_LOST, False)

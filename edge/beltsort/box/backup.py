@@ -29,6 +29,9 @@ def _parts(box: Box) -> list[Path]:
         box.bundles,
         box.pictures,
         box.unknown,
+        box.audit,
+        box.labelled,
+        box.setup,
         box.report_tables,
         box.audits,
     ]

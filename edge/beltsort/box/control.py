@@ -42,6 +42,30 @@ def ask(box: Box, operation: str, patience_s: float = 20.0, **arguments: object)
     return reply
 
 
+def is_running(box: Box) -> bool:
+    return (status := read_status(box)) is not None and status.is_running
+
+
+def disarm_box(box: Box) -> str:
+    """Works whether or not the sorter runs. Gives what to tell the person."""
+    try:
+        unsaved = ask(box, "disarm").get("unsaved")
+    except UserError:
+        box.forget_arming()
+        if (status := read_status(box)) is None and not box.ledger.exists():
+            raise
+        if status and status.is_running and status.armed:
+            raise UserError(
+                "The sorter does not answer. Open the interlock, then restart it: it will be disarmed."
+            ) from None
+        return "The sorter is not sorting, and will start disarmed."
+    if unsaved:
+        raise UserError(
+            f"Disarmed, but that could not be saved ({unsaved}). Keep the interlock open over a restart."
+        )
+    return "Disarmed. Lock the air out before you reach in."
+
+
 def _why_absent(box: Box) -> str:
     if (status := read_status(box)) and status.is_running and status.faults:
         label, (detail, _) = next(iter(status.faults.items()))

@@ -36,6 +36,7 @@ class Box:
         self.unknown = root / "unknown"
         self.audit = root / "audit"
         self.audits = root / "audits.csv"
+        self.labelled = root / "labelled"
         self.pile = root / "pile"
         self.setup = root / "setup.json"
         self.recordings = root / "recordings"

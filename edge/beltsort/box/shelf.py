@@ -39,6 +39,9 @@ class Edition(BaseModel):
     confusion: dict[str, dict[str, int]] = {}
     """For each label of those pictures: the verdicts that they got while unseen."""
 
+    piles_g_per_m2: dict[str, float] = {}
+    """From the piles that were weighed."""
+
     @property
     def label(self) -> str:
         return f"v{self.version}-{self.fitted[:8]}"
@@ -52,18 +55,28 @@ class Index(BaseModel):
     """Where rollback leads, newest first."""
     fallback: Edition | None = None
     """While the current one is on trial: the last one that worked."""
+    before_teaching: Edition | None = None
+    """Where undoing leads, until the next change."""
     highest_version: int = 0
     """A rollback does not lower it, so a stick that was left in cannot undo one."""
     site_bundle: tuple[str, str] | None = None
     """The site file's `bundle` key and that file's digest, when it was taken in."""
 
     def switched_to(self, edition: Edition, version: int = 0) -> "Index":
-        is_taught = (edition.version, edition.delivered) == (self.current.version, self.current.delivered)
         changes = {
             "current": edition,
-            "earlier": self.earlier if is_taught else [self.current, *self.earlier][:_KEPT_EDITIONS],
+            "earlier": [self.current, *self.earlier][:_KEPT_EDITIONS],
             "fallback": self.fallback or self.current,
+            "before_teaching": None,
             "highest_version": max(self.highest_version, version),
+        }
+        return self.model_copy(update=changes)
+
+    def taught(self, edition: Edition) -> "Index":
+        changes = {
+            "current": edition,
+            "fallback": self.fallback or self.current,
+            "before_teaching": self.current,
         }
         return self.model_copy(update=changes)
 
@@ -74,7 +87,7 @@ class Index(BaseModel):
         earlier = self.earlier[origins.index(origin) + 1 :] if origin in origins else self.earlier
         highest = max(self.highest_version, version)
         changes = {"current": edition, "earlier": earlier, "fallback": None, "highest_version": highest}
-        return self.model_copy(update=changes)
+        return self.model_copy(update=changes | {"before_teaching": None})
 
     def has_taken_in(self, site_file: SiteFile) -> bool:
         """False if the site file names a bundle that is new or has changed."""
@@ -87,7 +100,7 @@ class Index(BaseModel):
 
     @property
     def digests(self) -> set[str]:
-        editions = [self.current, *self.earlier, self.fallback or self.current]
+        editions = filter(None, [self.current, *self.earlier, self.fallback, self.before_teaching])
         return {digest for each in editions for digest in (each.delivered, each.fitted)}
 
 

@@ -17,21 +17,17 @@ def enrol(
     region: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="A plain part. Default: all.")] = None,
 ) -> None:
     """Add a case made from a region of a picture."""
-    from beltsort.cells.features import measure_cells, measure_region
+    from beltsort.cells.features import measure_cells
     from beltsort.files.pictures import read_picture
-    from beltsort.graders.cases import Case, CaseBase, enrol_case
+    from beltsort.graders.cases import CaseBase, case_of_region, enrol_case
     from beltsort.graders.votes import MIN_RULE_SHARE
     from beltsort.grades import normalise_grade
 
     pixels = read_picture(picture)[0]
     rows, columns = pixels.shape[:2]
-    x, y, width, height = (0, 0, columns, rows) if region is None else parse_box(region, "--region")
-    if min(x, y) < 0 or min(width, height) < 1 or x + width > columns or y + height > rows:
-        raise UserError(
-            f"{picture}: --region {region} is not inside its {columns}x{rows} pixels. Correct it."
-        )
+    box = (0, 0, columns, rows) if region is None else parse_box(region, "--region")
     try:
-        case = Case.from_cell(normalise_grade(grade), measure_region(pixels[y : y + height, x : x + width]))
+        case = case_of_region(pixels, box, normalise_grade(grade), str(picture))
     except ValueError as error:
         raise UserError(f"--grade: {error}.") from None
     row, earlier = enrol_case(cases, case)

@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
-from beltsort.box.control import ask
+from beltsort.box.control import ask, disarm_box
 from beltsort.box.folder import Box
-from beltsort.box.status import read_status
 from beltsort.cli.options import State, within
-from beltsort.errors import UserError
 
 
 def calibrate(state: State = None) -> None:
@@ -51,24 +49,7 @@ def arm(state: State = None) -> None:
 
 def disarm(state: State = None) -> None:
     """Stop firing. The box goes on watching."""
-    box = Box.find(state)
-    try:
-        unsaved = ask(box, "disarm").get("unsaved")
-    except UserError:
-        box.forget_arming()
-        if (status := read_status(box)) is None and not box.ledger.exists():
-            raise
-        if status and status.is_running and status.armed:
-            raise UserError(
-                "The sorter does not answer. Open the interlock, then restart it: it will be disarmed."
-            ) from None
-        print("The sorter is not sorting, and will start disarmed.")
-        return
-    if unsaved:
-        raise UserError(
-            f"Disarmed, but that could not be saved ({unsaved}). Keep the interlock open over a restart."
-        )
-    print("Disarmed. Lock the air out before you reach in.")
+    print(disarm_box(Box.find(state)))
 
 
 def close_valves(state: State = None) -> None:

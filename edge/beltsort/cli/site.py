@@ -25,6 +25,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Watch the belt through the camera, and once armed, fire the valves."""
+    from beltsort.appliance.hardware import real_parts
     from beltsort.appliance.service import Service
     from beltsort.box.folder import Box
 
@@ -32,7 +33,7 @@ def run(
         require_writable(mock_pins)
     box = Box.find(state, on_mock_pins=mock_pins is not None).prepare()
     report = (lambda _: None) if service else partial(print_decision, as_json=as_json)
-    Service(box, config, mock_pins, service).run(report)
+    Service(box, config, partial(real_parts, box, mock_pins), service).run(report)
 
 
 def check_config(

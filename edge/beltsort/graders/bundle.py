@@ -78,6 +78,12 @@ def load_bundle(path: Path | None = None) -> Bundle:
         return _read_bundle(file, str(path))
 
 
+def is_factory(bundle: Bundle) -> bool:
+    """Also if its tables were edited."""
+    with zipfile.ZipFile(FACTORY_BUNDLE) as factory:
+        return Manifest.model_validate_json(factory.read(_MANIFEST)) == bundle.manifest
+
+
 def parse_bundle(data: bytes, source: str) -> Bundle:
     return _read_bundle(io.BytesIO(data), source)
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from beltsort.arrays import Array
-from beltsort.cells.features import MAX_ENERGY, Cells
+from beltsort.arrays import Array, Picture
+from beltsort.cells.features import MAX_ENERGY, Cells, measure_region
 from beltsort.errors import UserError
 from beltsort.files.tables import MAX_TABLE_BYTES, format_table, parse_table
 from beltsort.files.text import read_text, write_atomically
 from beltsort.graders.case_index import ENERGY_LIMIT, MODE_LIMIT, CaseIndex
 from beltsort.grades import normalise_grade
+from beltsort.site.geometry import Box
 
 MAX_CASES = 100_000
 MAX_VOTE = 1_000_000
@@ -63,6 +64,16 @@ class CaseBase:
         rows = [case.cells() for case in self.cases]
         columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
         return format_table(columns, ([row.get(column, "") for column in columns] for row in rows))
+
+
+def case_of_region(picture: Picture, region: Box, grade: str, source: str) -> Case:
+    (x, y, width, height), (rows, columns) = region, picture.shape[:2]
+    if min(x, y) < 0 or min(width, height) < 1 or x + width > columns or y + height > rows:
+        raise UserError(
+            f"{source}: the region {x},{y},{width},{height} is not inside its {columns}x{rows} pixels. "
+            "Correct it."
+        )
+    return Case.from_cell(grade, measure_region(picture[y : y + height, x : x + width]))
 
 
 def first_match(modes: Array, energies: Array, case: Case) -> int | None:

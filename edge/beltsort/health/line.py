@@ -103,7 +103,7 @@ def _late(_: Status, readings: Mapping[str, float]) -> Check:
 
 def _unknown(_: Status, readings: Mapping[str, float]) -> Check:
     share, items = readings["unknown_share"], readings["recent_items"]
-    remedy = "Look at the pictures in unknown/, and teach what is new. See focus and light."
+    remedy = "Run beltsort review, and label what is new. See focus and light."
     return rated(
         "unknown share",
         f"{share:.1%} of {items:.0f} in 5 minutes",
@@ -136,7 +136,7 @@ def _bundle(status: Status, _: Mapping[str, float]) -> Check:
     return rated(
         "bundle",
         f"{status.bundle}, {verdict}",
-        (status.unchecked, _WARNING, "Run beltsort teach --pictures DATASET."),
+        (status.unchecked, _WARNING, "Run beltsort teach GRADE."),
     )
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from beltsort.arrays import Array
+from beltsort.arrays import Array, Picture
 from beltsort.cells.features import CELL_PX
 from beltsort.graders.subject import Subject
 from beltsort.items.belt_model import BeltModel, cell_levels
@@ -12,6 +12,7 @@ from beltsort.items.item import Footprint, Sighting, pixel_mask
 from beltsort.motion import Motion
 from beltsort.odometer.base import Odometer
 from beltsort.scan.heights import HeightScanner
+from beltsort.scan.optics import Optics
 from beltsort.scan.scanner import Scanner, Strip
 from beltsort.scan.view import BeltView
 from beltsort.sensors.depth import DepthCamera
@@ -84,6 +85,9 @@ class Lookout:
     def motion(self, now_ns: int) -> Motion:
         return self.odometer.motion(now_ns)
 
+    def recent(self, rows: int) -> tuple[int, Picture]:
+        return self._scanner.recent(rows)
+
     def relearn(self) -> None:
         """Forget the belt's look, because the lamp, the lens or the camera's place may have changed."""
         self._last_id = self.finder.last_id if self.finder else self._last_id
@@ -139,5 +143,9 @@ class Lookout:
 
 
 def site_view(site: Site, sensor: Sensor | None = None) -> BeltView:
+    if sensor is None and site.optics:
+        optics, mm_per_px = Optics(site), site.mm_per_px_of(site.camera)
+        width, length = (round(side / mm_per_px) for side in optics.size_mm)
+        return BeltView((0, 0, width, length), "up", mm_per_px, site.belt.scan_mm_per_px, optics)
     sensor = sensor or site.camera
     return BeltView(sensor.box, sensor.direction, site.mm_per_px_of(sensor), site.belt.scan_mm_per_px)

@@ -36,6 +36,11 @@ class Scanner:
         self._frames: deque[tuple[float, Picture]] = deque(maxlen=_KEPT_FRAMES)
         self._head: int | None = None
 
+    def recent(self, rows: int) -> tuple[int, Picture]:
+        """The belt that was scanned last, and the number of its first row."""
+        first_row = (self._head or 0) - rows
+        return first_row, self._raster.read(first_row, 0, rows, self._view.width_px)
+
     def restart(self) -> None:
         self._head = None
         self._frames.clear()

@@ -61,6 +61,17 @@ def _camera(site: Site) -> Iterator[Problem]:
     camera = site.camera
     if (camera.kind == "video") != (camera.file is not None):
         yield Problem(("camera", "file"), 'goes with kind = "video". Give both or neither.')
+    if camera.white_box_px:
+        x, y, width, height = camera.white_box_px
+        if (
+            min(x, y) < 0
+            or min(width, height) < 2
+            or x + width > camera.width_px
+            or y + height > camera.height_px
+        ):
+            yield Problem(
+                ("camera", "white_box_px"), "must be x, y, width, height inside the picture. Correct it."
+            )
     if camera.repeat and camera.kind != "video":
         yield Problem(("camera", "repeat"), 'goes with kind = "video". Remove it.')
     if camera.exposure_us > 1e6 / camera.fps:

@@ -21,6 +21,7 @@ MAX_SITE_BYTES = 32_000
 _MOST_PROBLEMS = 20
 _SECTIONS: dict[str, type[schema.Section]] = {
     "camera": schema.Camera,
+    "optics": schema.Optics,
     "depth": schema.Depth,
     "belt": schema.Belt,
     "odometer": schema.Odometer,

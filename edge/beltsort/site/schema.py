@@ -53,6 +53,7 @@ class Camera(Sensor):
     gain: float = Field(2, ge=1, le=32)
     red_gain: float = Field(2, gt=0, le=8)
     blue_gain: float = Field(2, gt=0, le=8)
+    white_box_px: Annotated[list[int], Field(min_length=4, max_length=4)] | None = None
     latency_ms: float = Field(30, ge=0, le=120)
 
 
@@ -61,6 +62,20 @@ class Depth(Sensor):
     folder: File | None = None
     fps: float = Field(30, ge=5, le=120)
     upstream_mm: float = Field(0, ge=0, le=5000)
+
+
+class Optics(Section):
+    """Measured by `setup`."""
+
+    view_length_mm: float = Field(ge=60, le=5000)
+    homography: list[float] = Field(min_length=8, max_length=8)
+    distortion: float = Field(ge=-1, le=1)
+    flat_field: (
+        Annotated[
+            list[Annotated[list[float], Field(min_length=8, max_length=8)]], Field(min_length=3, max_length=3)
+        ]
+        | None
+    ) = None
 
 
 class Belt(Section):
@@ -152,6 +167,7 @@ class Site(Section):
     format: int = Field(SITE_FORMAT, ge=1)
     bundle: File | None = None
     camera: Camera
+    optics: Optics | None = None
     depth: Depth | None = None
     belt: Belt
     odometer: Odometer
@@ -181,6 +197,8 @@ class Site(Section):
         return self.belt.width_mm / along_and_across(sensor.box, sensor.direction)[1]
 
     def view_length_mm(self, sensor: Sensor) -> float:
+        if self.optics and sensor is self.camera:
+            return self.optics.view_length_mm
         return along_and_across(sensor.box, sensor.direction)[0] * self.mm_per_px_of(sensor)
 
     def last_call_mm(self, bank: Bank, speed_mm_per_s: float) -> float:

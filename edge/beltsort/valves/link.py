@@ -30,6 +30,8 @@ class Link(Protocol):
 
     def reports(self) -> list[Report]: ...
 
+    def close(self) -> None: ...
+
 
 class ValveLink:
     def __init__(self, settings: ValveSettings) -> None:

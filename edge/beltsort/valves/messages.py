@@ -9,6 +9,8 @@ from beltsort.led import Led
 from beltsort.motion import Motion
 
 MAX_PACKET_BYTES = 1 << 17
+TEST_ITEM = -1
+"""The item of a shot at the set-up sheet."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Puff:
     """A test shot."""
 
     number: int
-    nozzle: int
+    nozzle: int | None
+    """None opens no valve itself, and lets shots fire for that long."""
     on_ns: int
 
 

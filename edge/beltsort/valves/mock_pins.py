@@ -1,6 +1,7 @@
-"""Pins that write their edges to a file instead of moving air. Used only when asked for."""
+"""Pins that move no air. Used only when asked for."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,35 +10,34 @@ from gpiozero.pins.mock import MockFactory, MockPin
 from beltsort.valves.messages import PanelSettings
 
 
-class RecordingFactory(MockFactory):  # type: ignore[misc]
-    """Appends `NANOSECONDS GPIO17 1` for an edge, and `NANOSECONDS SPI 00ff` for a transfer.
+class TappedFactory(MockFactory):  # type: ignore[misc]
+    """Tells of each write as `GPIO17, "1"` or `SPI, "00ff"`, and asks whether each input is closed."""
 
-    The interlock and the air switch are closed and the button is not, unless a file LOG.GPIO23 exists.
-    """
+    def __init__(self, on_write: Callable[[str, str], object], is_closed: Callable[[str], bool]) -> None:
+        super().__init__(pin_class=_TappedPin)
+        self.reset()
+        self.on_write, self.is_closed = on_write, is_closed
 
-    def __init__(self, log: Path, panel: PanelSettings) -> None:
-        super().__init__(pin_class=_RecordingPin)
-        self._path, self._log = log, log.open("a", buffering=1)
-        self._button = f"GPIO{panel.arm_button_pin}"
-
-    def record(self, name: str, value: object) -> None:
-        self._log.write(f"{time.monotonic_ns()} {name} {value}\n")
-
-    def level_of_input(self, name: str) -> bool:
-        return Path(f"{self._path}.{name}").exists() != (name == self._button)
-
-    def spi(self, **_: int) -> "RecordingFactory":
+    def spi(self, **_: int) -> "TappedFactory":
         return self
 
     def transfer(self, data: list[int]) -> None:
-        self.record("SPI", bytes(data).hex())
+        self.on_write("SPI", bytes(data).hex())
 
 
-class _RecordingPin(MockPin):  # type: ignore[misc]
+class _TappedPin(MockPin):  # type: ignore[misc]
     def _get_state(self) -> Any:
-        return self.factory.level_of_input(self.info.name) if self.function == "input" else self._state
+        return not self.factory.is_closed(self.info.name) if self.function == "input" else self._state
 
     def _set_state(self, value: Any) -> None:
-        super()._set_state(value)
-        self.clear_states()
-        self.factory.record(self.info.name, int(value))
+        self._state = bool(value)
+        self.factory.on_write(self.info.name, str(int(value)))
+
+
+def logging_pins(log: Path, panel: PanelSettings) -> TappedFactory:
+    """The interlock and the air switch are closed and the button is not, unless a file LOG.GPIO23 exists."""
+    file, button = log.open("a", buffering=1), f"GPIO{panel.arm_button_pin}"
+    return TappedFactory(
+        lambda name, value: file.write(f"{time.monotonic_ns()} {name} {value}\n"),
+        lambda name: Path(f"{log}.{name}").exists() == (name == button),
+    )

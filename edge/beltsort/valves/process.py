@@ -16,7 +16,7 @@ import time
 from beltsort.errors import UserError
 from beltsort.gpio import open_header
 from beltsort.valves.messages import MAX_PACKET_BYTES, ValveSettings
-from beltsort.valves.mock_pins import RecordingFactory
+from beltsort.valves.mock_pins import logging_pins
 from beltsort.valves.station import Station
 
 _REAL_TIME_PRIORITY = 10
@@ -59,7 +59,7 @@ def main(link: socket.socket) -> None:
 def claim_pins(settings: ValveSettings) -> Station:
     try:
         mock_log = settings.mock_log
-        return Station(settings, RecordingFactory(mock_log, settings.panel) if mock_log else open_header())
+        return Station(settings, logging_pins(mock_log, settings.panel) if mock_log else open_header())
     except UserError:
         raise
     except Exception as error:  # gpiozero, lgpio and spidev share no narrower base

@@ -48,7 +48,7 @@ class Station:
         is_paused = self._belt_stands or not controller.has_air
         changes_ns = gate.advance(now_ns, self._interlock_closed, main_is_alive, is_paused)
         is_live = gate.phase is Phase.LIVE
-        if gate.puff and is_live:
+        if gate.puff and gate.puff.nozzle is not None and is_live:
             wake_ns = controller.puff(gate.puff.nozzle, now_ns)
         else:
             wake_ns = controller.advance(now_ns, is_live)
@@ -58,7 +58,11 @@ class Station:
         self._panel.show(
             heartbeat=self._heartbeat and gate.phase is not Phase.SHUT,
             warning=gate.phase is Phase.WARNING,
-            sorting=is_live and gate.command.sorting and main_is_alive and controller.has_air,
+            sorting=is_live
+            and gate.is_armed
+            and gate.command.sorting
+            and main_is_alive
+            and controller.has_air,
             led=now_ns - self._heard_ns < _LED_DARK_AFTER_NS and gate.command.led.is_lit(now_ns),
         )
         return min(wake_ns, self._beat_ns, changes_ns or wake_ns)

@@ -19,7 +19,7 @@ from beltsort.box.status import read_status
 from beltsort.graders.subject import Subject
 from beltsort_tools.training.lessons import read_lessons
 from beltsort_tools.training.train import Recipe, train_bundle
-from beltsort_tools.updates.teaching import teach_site
+from beltsort_tools.teaching.site import propose_dataset
 
 VALVE_PINS = {"GPIO17", "GPIO22", "GPIO27"}
 _BOARD = (90, 140, 180)
@@ -128,7 +128,7 @@ def arm_box(folder: Path) -> Path:
         Subject(picture, mm_per_px=1.0).write(folder / "boards" / "board" / f"{index}.png")
     recipe = Recipe(looks_px=[64], views=1)
     train_bundle(read_lessons(folder / "boards"), recipe=recipe).bundle.save(folder / "boards.bundle")
-    teach_site(Box(folder).prepare(), folder / "boards", [], None, lambda *_: None)
+    propose_dataset(Box(folder), folder / "boards", [], None, lambda *_: None).confirm()
     with running(site) as rig:
         rig.wait_for("grading")
         ask(rig.box, "calibrate")

@@ -37,9 +37,22 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder for the picture and the bundle.")] = Path(
         "demo-output"
     ),
+    console: Annotated[
+        bool, typer.Option("--console", help="Run a whole box until Ctrl-C, with its web console.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="With --console: a new box, for you to set up.")
+    ] = False,
+    state: Annotated[Path | None, typer.Option(help="With --console: its folder. Default: OUT/box.")] = None,
+    port: Annotated[int, within(1, 65535, "With --console: its port.")] = 8080,
     as_json: AsJson = False,
 ) -> None:
     """Teach a bundle, then sort a simulated belt with it."""
+    if console:
+        _run_box(state or out / "box", seed, fresh, port)
+        return
+    if fresh or state:
+        raise UserError("--fresh and --state go with --console. Add it.")
     import numpy as np
 
     from beltsort.graders.bundle import load_bundle
@@ -56,7 +69,7 @@ def demo(
     scene = SCRAP if scrap else WASTE
     mounting = replace(scene.mounting, extra_lag_ms=lag_error_ms, shift_mm=nozzle_error_mm)
     site_file = load_site(config or scene.site_path)
-    site = site_file.site
+    site = site_file.site.model_copy(update={"optics": None})  # the simulated camera looks straight down
     if speed > site.belt.max_speed_m_per_s:
         raise UserError(
             f"--speed {speed:g} is above the site's max_speed_m_per_s of {site.belt.max_speed_m_per_s:g}. "
@@ -91,6 +104,16 @@ def demo(
         print(f"Simulated belt at {speed:g} m/s: {material.origin}.")
         _print_summary(simulation)
         print(f"Picture: {out / 'belt.png'}")
+
+
+def _run_box(folder: Path, seed: int, fresh: bool, port: int) -> None:
+    from beltsort.box.folder import Box
+    from beltsort_tools.simulator.live_demo import prepare, serve
+
+    with progress_bars() as progress:
+        plant = prepare(box := Box(folder), seed, fresh, progress)
+    print(f"A simulated box runs in {folder}. Other commands reach it with --state {folder}.", flush=True)
+    serve(box, plant, port)
 
 
 def _as_record(simulation: "Simulation") -> dict[str, object]:

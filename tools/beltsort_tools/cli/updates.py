@@ -1,4 +1,4 @@
-"""beltsort keys, update, rollback, stick and teach, on the box."""
+"""beltsort keys, update, rollback and stick, on the box."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ import typer
 from beltsort.box.folder import Box
 from beltsort.cli.options import State
 from beltsort.errors import UserError
-from beltsort_tools.cli.options import Scale
 from beltsort_tools.cli.progress import Bars, progress_bars
 
 if TYPE_CHECKING:
@@ -72,39 +71,20 @@ def stick(
     """Carry out the signed orders on a stick, and leave a receipt. An installed box does this by itself."""
     from beltsort_tools.updates.stick import Stick
 
-    _give_way()
+    give_way()
     with progress_bars() as progress:
         (found := Stick(Box.find(state).prepare(), folder, progress)).serve()
     print("\n".join(found.receipt.lines))
 
 
-def teach(
-    pictures: Annotated[Path | None, typer.Option(help="A data set of items from this belt.")] = None,
-    forget: Annotated[list[str] | None, typer.Option(help="Delete the pictures of this grade.")] = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Fit again, with no new pictures.")] = False,
-    mm_per_px: Scale = None,
-    state: State = None,
-) -> None:
-    """Add labelled pictures from this belt, fit the bundle to them, and check it. The sorter runs on."""
-    from beltsort_tools.updates.pictures import PictureStore
-    from beltsort_tools.updates.teaching import inventory, teach_site
-
-    with _in_turn(state) as (box, progress):
-        if pictures or forget or refit:
-            lines = teach_site(box, pictures, forget or [], mm_per_px, progress)
-        else:
-            lines = [inventory(PictureStore(box).read()), "Add some with --pictures DATASET."]
-    print("\n".join(lines))
-
-
-def _give_way() -> None:
+def give_way() -> None:
     """The sorter comes first, for the processor and, with that, for the disk."""
     os.nice(19)
 
 
 @contextmanager
 def _in_turn(state: Path | None) -> Iterator[tuple[Box, Bars]]:
-    _give_way()
+    give_way()
     with (box := Box.find(state).prepare()).changing(), progress_bars() as progress:
         yield box, progress
 

@@ -13,8 +13,8 @@ Random: TypeAlias = np.random.Generator
 _MIN_WIDTH_MM = 32
 
 
-def draw_item(random: Random) -> Sprite:
-    grade = DRAWN_GRADES[random.integers(len(DRAWN_GRADES))]
+def draw_item(random: Random, grade: str | None = None) -> Sprite:
+    grade = grade or DRAWN_GRADES[random.integers(len(DRAWN_GRADES))]
     paint, g_per_m2, height_mm = _GRADES[grade]
     length = int(random.uniform(MIN_ITEM_MM, MAX_ITEM_MM))
     canvas = np.zeros((max(int(length * random.uniform(0.45, 0.9)), _MIN_WIDTH_MM), length, 3), np.float32)

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from beltsort.arrays import Array
 from beltsort.box.shelf import Edition, digest_of
 from beltsort.files.datasets import Sample
-from beltsort.graders.bundle import Bundle
+from beltsort.graders.bundle import Bundle, is_factory
 from beltsort.graders.cases import CaseBase
+from beltsort.graders.mass_table import AreaMass, MassTable
 from beltsort.graders.subject import Subject
 from beltsort.graders.verdict import Grader
 from beltsort.graders.votes import Voter, is_rule
@@ -38,11 +39,19 @@ def refit(delivered: Bundle, samples: Sequence[Sample], progress: Progress) -> B
     from beltsort_tools.training.lessons import lesson_of
     from beltsort_tools.training.train import Recipe, train_bundle
 
-    trained = train_bundle([lesson_of(each) for each in samples], progress, Recipe(base=delivered))
+    # The factory's grades come from studio photos, and would only compete with the site's own.
+    base = None if is_factory(delivered) else delivered
+    trained = train_bundle([lesson_of(each) for each in samples], progress, Recipe(base=base))
+    bundle = trained.bundle
+    if base is None:
+        rules = [case for case in delivered.cases.cases if not case.votes]
+        edits = {grade: each for grade, each in delivered.masses.entries.items() if each.source == "edited"}
+        cases, masses = CaseBase([*rules, *bundle.cases.cases]), MassTable({**bundle.masses.entries, **edits})
+        bundle = replace(bundle, cases=cases, masses=masses)
     unseen = trained.probabilities[: len(samples)].astype(np.float32)
     unseen[~np.isin(np.arange(len(samples)), trained.scored)] = 0
     np.save(output := io.BytesIO(), unseen)
-    return replace(trained.bundle, parts={**trained.bundle.parts, UNSEEN: output.getvalue()})
+    return replace(bundle, parts={**bundle.parts, UNSEEN: output.getvalue()})
 
 
 def with_edits(cases: CaseBase, delivered: Bundle, fitted: Bundle) -> tuple[CaseBase, CaseBase] | None:
@@ -72,9 +81,21 @@ def _fitted_rows(base: CaseBase) -> frozenset[object]:
 
 
 def candidate(
-    version: int, delivered: bytes, fitted: Bundle, samples: Sequence[Sample], min_confidence: float | None
+    version: int,
+    delivered: bytes,
+    fitted: Bundle,
+    samples: Sequence[Sample],
+    piles_g_per_m2: Mapping[str, float],
+    min_confidence: float | None,
 ) -> Candidate:
     """Raises UserError if the bundle's models do not run."""
+    piles = {grade: each for grade, each in piles_g_per_m2.items() if grade in fitted.grades and samples}
+    weighed = {
+        grade: AreaMass(each, "pile")
+        for grade, each in piles.items()
+        if fitted.masses.lookup(grade).source != "edited"
+    }
+    fitted = replace(fitted, masses=MassTable({**fitted.masses.entries, **weighed}))
     grader = Grader(fitted, min_confidence)
     data = fitted.to_bytes() if samples else delivered
     edition = Edition(
@@ -82,6 +103,7 @@ def candidate(
         delivered=digest_of(delivered),
         fitted=digest_of(data),
         pictures=digest_of_pictures(samples),
+        piles_g_per_m2=piles,
         confusion=_confusion(fitted, samples, grader.min_confidence) if samples else {},
     )
     return Candidate(edition, fitted, (delivered, data))

@@ -27,12 +27,17 @@ class PictureStore:
 
     def __init__(self, box: Box) -> None:
         self._folder = box.pictures
-        self._labels = box.pictures / "labels.csv"
+        self.labels = box.pictures / "labels.csv"
+        self._earlier = box.pictures / "before.csv"
 
     def read(self) -> list[Sample]:
-        return read_samples(self._labels) if self._labels.is_file() else []
+        return read_samples(self.labels) if self.labels.is_file() else []
 
-    def bring_in(self, sample: Sample, batch: str) -> Sample:
+    def read_earlier(self) -> list[Sample]:
+        """As they were before the last commit."""
+        return read_samples(self._earlier) if self._earlier.is_file() else []
+
+    def bring_in(self, sample: Sample) -> Sample:
         """Copy a picture in. It does not count until it is committed."""
         subject = Subject.read(sample)
         content = hashlib.sha256(repr((subject.picture.shape, subject.mm_per_px)).encode())
@@ -40,22 +45,27 @@ class PictureStore:
             content.update(b"" if array is None else array.tobytes())
         path = self._folder / f"{content.hexdigest()[:20]}.png"
         depth = subject.write(path)
-        item = f"{batch}/{sample.item}" if sample.item else path.stem
+        item = sample.item or path.stem
         return Sample(path, path.name, sample.grade, item, sample.mass_g, None, depth, SAVED_MM_PER_LEVEL)
 
     def commit(self, samples: Sequence[Sample]) -> None:
-        """Also deletes the files that no longer count."""
+        """Also deletes the files that neither count nor are needed for an undo."""
+        earlier = self.read()
+        self._write(self._earlier, earlier)
+        self._write(self.labels, samples)
+        for path in set(self._folder.glob("*.png")) - {each.path for each in (*earlier, *samples)}:
+            saved_depth_of(path).unlink(missing_ok=True)
+            path.unlink()
+
+    def _write(self, path: Path, samples: Sequence[Sample]) -> None:
         rows = [
             (each.name, each.grade, each.item, each.mass_g and f"{each.mass_g:.4f}", *self._depth_cells(each))
             for each in samples
         ]
         if rows:
-            write_atomically(self._labels, format_table(_COLUMNS, rows).encode())
+            write_atomically(path, format_table(_COLUMNS, rows).encode())
         else:
-            self._labels.unlink(missing_ok=True)
-        for path in set(self._folder.glob("*.png")) - {each.path for each in samples}:
-            saved_depth_of(path).unlink(missing_ok=True)
-            path.unlink()
+            path.unlink(missing_ok=True)
 
     def _depth_cells(self, sample: Sample) -> tuple[Path | str, float | str]:
         return (sample.depth.relative_to(self._folder), SAVED_MM_PER_LEVEL) if sample.depth else ("", "")

@@ -1,7 +1,7 @@
 """Changes the bundle of a box: by update, by rollback and by teaching. The caller holds `box.changing()`."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from beltsort.box.folder import Box
@@ -11,7 +11,7 @@ from beltsort.errors import UserError
 from beltsort.files.datasets import Sample
 from beltsort.files.text import decode_text
 from beltsort.graders.bundle import CASES, MASSES, Bundle, load_bundle, parse_bundle
-from beltsort.graders.cases import parse_cases
+from beltsort.graders.cases import Case, CaseBase, first_match, parse_cases
 from beltsort.graders.mass_table import parse_mass_table
 from beltsort.graders.stock import stock_shelf
 from beltsort.shots.fitness import unchecked
@@ -33,6 +33,7 @@ class Updater:
         site_file = load_site(box.site) if box.site.exists() else None
         self._site = site_file.site if site_file else None
         self._index = stock_shelf(box, site_file)
+        self._piles = dict(self._index.current.piles_g_per_m2)
         try:
             self._old: Bundle | None = self._load(self._index.current.fitted)
         except (UserError, OSError):
@@ -45,7 +46,8 @@ class Updater:
             data = parcel.files[BUNDLE]
             fitted = refit(parse_bundle(data, BUNDLE), samples, self._progress)
         else:
-            data, fitted = self._edited(parcel, samples)
+            cases = parse_cases(decode_text(parcel.files[CASES], CASES), CASES)
+            data, fitted = self._edited(cases, parcel.files.get(MASSES), samples)
         new = self._candidate(version, data, fitted, samples)
         if self._site:
             require_no_worse(self._site, self._old, self._index.current, new)
@@ -62,36 +64,71 @@ class Updater:
             raise UserError(f"the earlier bundle does not fit the site file: {problems[0]}")
         return self._switch(new, lambda index: index.back_at(new.edition, version))
 
-    def teach(self, samples: Sequence[Sample]) -> list[str]:
-        """`samples` become all that the site has taught."""
-        edition, site = self._index.current, self._site
-        new = self._candidate(
+    def fit(self, samples: Sequence[Sample], piles_g_per_m2: Mapping[str, float]) -> Candidate:
+        """Changes nothing. `samples` would become all that the site has taught."""
+        edition = self._index.current
+        self._piles |= piles_g_per_m2
+        return self._candidate(
             edition.version, self._bytes(edition.delivered), self._refit(edition, samples), samples
         )
-        if site and self._old:
-            problems = misfits(site, new)
-            if problems and not misfits(site, replace(new, bundle=self._old)):
-                raise UserError(f"Not taught, because the site file would no longer fit: {problems[0]}")
-            if self._box.armed.exists() and (
-                reasons := unchecked(site, new.bundle.grades, new.edition.confusion)
-            ):
-                raise UserError(
-                    f"Not taught, because the box could not stay armed: {reasons[0]}. Disarm it first."
-                )
-        self._pictures.commit(samples)
-        return self._switch(new, lambda index: index.switched_to(new.edition))
 
-    def _edited(self, parcel: Parcel, samples: Sequence[Sample]) -> tuple[bytes, Bundle]:
+    def warnings_about(self, new: Candidate) -> list[str]:
+        reasons = unchecked(self._site, new.bundle.grades, new.edition.confusion) if self._site else []
+        return [f"It cannot arm yet: {reason}." for reason in reasons]
+
+    def teach(self, new: Candidate, samples: Sequence[Sample]) -> list[str]:
+        is_stale = (index := self._shelf.read()) is None or index.current != self._index.current
+        if is_stale or not all(each.path.is_file() for each in samples):
+            raise UserError("The box's bundle changed after this was fitted. Fit it again.")
+        self._require_fit_to_stay_armed(new)
+        self._pictures.commit(samples)
+        return self._switch(new, lambda index: index.taught(new.edition))
+
+    def undo_teaching(self) -> list[str]:
+        before, samples = self._index.before_teaching, self._pictures.read_earlier()
+        if before is None or before.pictures != digest_of_pictures(samples):
+            raise UserError(
+                "There is no teaching to undo. Only the last can be, and only until the next update."
+            )
+        new = Candidate(
+            before, self._load(before.fitted), (self._bytes(before.delivered), self._bytes(before.fitted))
+        )
+        self._pictures.commit(samples)
+        return self._switch(new, lambda index: index.back_at(before))
+
+    def enrol(self, case: Case) -> list[str]:
+        edition, samples = self._index.current, self._pictures.read()
+        cases = self._load(edition.fitted).cases.cases
+        rules = CaseBase([each for each in cases if not each.votes])
+        if (row := first_match(rules.modes, rules.energies, case)) is not None:
+            raise UserError(
+                f"An enrolled case of {rules.cases[row].grade} already matches this region. Choose another."
+            )
+        new = self._candidate(
+            edition.version, *self._edited(CaseBase([*cases, case]), None, samples), samples
+        )
+        if self._site:
+            require_no_worse(self._site, self._old, edition, new)
+        return self.teach(new, samples)
+
+    def _require_fit_to_stay_armed(self, new: Candidate) -> None:
+        if self._box.armed.exists() and (reasons := self.warnings_about(new)):
+            raise UserError(
+                f"Not taught, because the box could not stay armed. {reasons[0]} Disarm it first."
+            )
+
+    def _edited(
+        self, cases: CaseBase, masses: bytes | None, samples: Sequence[Sample]
+    ) -> tuple[bytes, Bundle]:
         edition, old = self._index.current, self._old
-        cases = parse_cases(decode_text(parcel.files[CASES], CASES), CASES)
         delivered = old if old and edition.delivered == edition.fitted else self._load(edition.delivered)
         is_fresh = old and edition.pictures == digest_of_pictures(samples)
         if old and is_fresh and (both := with_edits(cases, delivered, old)):
             delivered, fitted = replace(delivered, cases=both[0]), replace(old, cases=both[1])
         else:
             fitted = refit(delivered := replace(delivered, cases=cases), samples, self._progress)
-        if MASSES in parcel.files:
-            given = parse_mass_table(decode_text(parcel.files[MASSES], MASSES), MASSES)
+        if masses:
+            given = parse_mass_table(decode_text(masses, MASSES), MASSES)
             delivered, fitted = (
                 replace(each, masses=each.masses.changed_by(given, fitted.grades, MASSES))
                 for each in (delivered, fitted)
@@ -123,9 +160,8 @@ class Updater:
     def _candidate(
         self, version: int, delivered: bytes, fitted: Bundle, samples: Sequence[Sample]
     ) -> Candidate:
-        return candidate(
-            version, delivered, fitted, samples, self._site.sorting.min_confidence if self._site else None
-        )
+        min_confidence = self._site.sorting.min_confidence if self._site else None
+        return candidate(version, delivered, fitted, samples, self._piles, min_confidence)
 
     def _refit(self, edition: Edition, samples: Sequence[Sample]) -> Bundle:
         return refit(self._load(edition.delivered), samples, self._progress)

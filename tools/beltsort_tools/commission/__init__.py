@@ -1,0 +1,1 @@
+"""Set-up: from a mounted box to a measured site file."""

@@ -1,0 +1,1 @@
+"""Teaching a box on its own belt: piles, reviews and data sets."""
