@@ -33,6 +33,8 @@ class Result:
 class Photos:
     subjects: list[Subject]
     origin: str
+    data: Path = Path()
+    """The folder of real data sets."""
 
 
 def find_photos(named: Path | None, data: Path) -> Photos:

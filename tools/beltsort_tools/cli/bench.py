@@ -1,7 +1,7 @@
 """beltsort bench"""
 
 import importlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +16,8 @@ class Benchmark(StrEnum):
     CELLS = "cells"
     NETWORK = "network"
     FAILSAFE = "failsafe"
+    TEACH = "teach"
+    REPORT = "report"
 
 
 def bench(
@@ -29,7 +31,7 @@ def bench(
     """Time each stage beside its baseline, on one core."""
     from beltsort_tools.bench.timing import find_photos
 
-    pictures = find_photos(photos, data)
+    pictures = replace(find_photos(photos, data), data=data)
     results = [
         result
         for name in names or list(Benchmark)
