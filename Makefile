@@ -3,11 +3,11 @@ BIN := .venv/bin
 BELTSORT_DATA ?= ../shared/data
 export BELTSORT_DATA
 KIT_ARCH ?= arm64
-VM_TESTS := tests/system/test_installer.py tests/system/test_sorting.py
 # On a Pi, picamera2 and lgpio come from apt and must be visible in the environment.
 VENV_FLAGS := $(if $(wildcard /usr/lib/python3/dist-packages/picamera2),--system-site-packages)
 
-.PHONY: setup demo test test-finetune test-system test-system-host system-image kit lint lint-shell lock factory backbone
+.PHONY: setup demo test test-slow test-browser test-finetune test-system test-system-all
+.PHONY: kit lint lint-shell lock factory backbone
 setup: .venv/.runtime
 
 .venv/.runtime: pyproject.toml requirements/runtime.txt
@@ -26,19 +26,25 @@ demo: .venv/.runtime
 	$(BIN)/beltsort demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-# The system tests need root, and the packages that .ci/run installs. Each half keeps two cores busy.
-test-system: .venv/.dev
-	$(MAKE) --jobs 2 system-image test-system-host
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 8 $(VM_TESTS)
+test-slow: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 -m slow
 
-system-image: .venv/.dev
-	PYTHONPATH=tests $(BIN)/python -m system.builds
+test-browser: .venv/.dev
+	$(BIN)/pytest tests/browser
 
-test-system-host: .venv/.dev
+# The system tests need root, and the packages that .ci/run installs.
+test-system: .venv/.fuzz
+	$(BIN)/pytest tests/system -m "not long" --durations 8
+
+# All of them take about an hour, which CI does not have.
+test-system-all: .venv/.fuzz
+	$(BIN)/pytest tests/system --numprocesses 2 --dist loadfile --durations 8
+
+.venv/.fuzz: .venv/.dev requirements/fuzz.txt
 	$(BIN)/pip install --quiet -r requirements/fuzz.txt
-	$(BIN)/pytest tests/system $(addprefix --ignore=,$(VM_TESTS))
+	touch $@
 
 kit: .venv/.runtime
 	$(BIN)/python systemd/make_kit.py --arch $(KIT_ARCH) $(if $(PI_SOURCES),--pi-sources $(PI_SOURCES)) \

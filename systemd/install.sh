@@ -56,11 +56,11 @@ add_user() {
     fi
 }
 
-# In the state folder, because the file's paths start there and its grades must be the box's own.
+# In the state folder, because the file's paths start there.
 check_site() {
     local copy=$state/given-site.toml status=0
     as_service tee "$copy" <"$site" >/dev/null
-    as_service "$release/bin/beltsort" check-config --state "$state" "$copy" >/dev/null || status=$?
+    as_service "$release/bin/beltsort" check-config --before-teaching --state "$state" "$copy" >/dev/null || status=$?
     rm -f "$copy"
     ((status == 0)) || die "$site cannot be used, so nothing was switched. Mend it, or leave --site out."
 }
@@ -90,6 +90,15 @@ switch_to() {
     remove_dead_links
     sync
     reload_system
+}
+
+# Set-up and teaching use much more of the libraries than sorting does, and nobody need wait for those.
+compile_the_rest() {
+    [[ ! -f $release/compiled ]] || return 0
+    # shellcheck disable=SC2016
+    systemd-run --quiet --collect --unit beltsort-compile --nice 19 --property IOSchedulingClass=idle \
+        sh -c '"$0/bin/python" -I -m compileall -qq "$0/lib" "$0/libraries/lib"; touch "$0/compiled"' \
+        "$release" 9>&- 2>/dev/null || true
 }
 
 # The faults by which a release shows that it cannot read this box's data.
@@ -139,6 +148,7 @@ upgrade() {
     fi
     rm "$fallback"
     sync
+    systemctl try-restart --no-block beltsort-console.service
     prune "$old"
 }
 
@@ -147,6 +157,7 @@ start() {
     if $needs_restart; then systemctl stop beltsort.service; fi
     systemctl start beltsort.service beltsort-metrics.timer ||
         die "the service did not start. See: journalctl -u beltsort"
+    systemctl start --no-block beltsort-console.service
 }
 
 finish() {
@@ -176,5 +187,6 @@ set_boot_lines dtparam=strict_gpiod dtparam=spi=on
 if [[ -e $current && $(readlink "$current") != "$release" ]]; then upgrade; fi
 configure
 start
+compile_the_rest
 say "beltsort ${release##*/} is running. Check it with: beltsort health"
-[[ -f $state/site.toml ]] || say "It needs a site file: beltsort example-config > $state/site.toml, then edit that."
+[[ -f $state/site.toml ]] || say "It needs a site file: run beltsort setup."

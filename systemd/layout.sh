@@ -27,6 +27,7 @@ links() {
     done
     cat <<END
 $unit_folder/multi-user.target.wants/beltsort.service $unit_folder/beltsort.service
+$unit_folder/multi-user.target.wants/beltsort-console.service $unit_folder/beltsort-console.service
 $unit_folder/timers.target.wants/beltsort-metrics.timer $unit_folder/beltsort-metrics.timer
 /etc/systemd/system.conf.d/90-beltsort.conf $current/systemd/watchdog.conf
 /etc/sysusers.d/beltsort.conf $current/systemd/sysusers.conf

@@ -8,7 +8,7 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 take_lock
 cd /
 
-systemctl stop 'beltsort-metrics.*' 'beltsort-stick@*' 'beltsort-mount@*' 'beltsort.servic[e]'
+systemctl stop 'beltsort-co*' 'beltsort-metrics.*' 'beltsort-stick@*' 'beltsort-mount@*' 'beltsort.servic[e]'
 rm -rf "$home" "$cache" /run/beltsort
 remove_dead_links
 [[ ! -d /run/beltsort-sticks ]] || rmdir /run/beltsort-sticks

@@ -88,7 +88,7 @@ def taught_box(tmp_path_factory):
     train_bundle(read_lessons(delivered), recipe=Recipe(looks_px=[64], views=1)).bundle.save(
         folder / "cards.bundle"
     )
-    seen, rig = tmp_path_factory.mktemp("seen"), SimulatedBox(folder)
+    seen, rig = tmp_path_factory.mktemp("seen"), SimulatedBox(folder, wall_offset_ms=-3_600_000)
     rig.run(1).command("calibrate")
     rig.run_until(lambda: len(rig.decisions) >= 16)
     rig.stop()
@@ -97,9 +97,11 @@ def taught_box(tmp_path_factory):
         each.subject.write(seen / ("red" if is_red else "green") / f"{each.item_id}.png")
     propose_dataset(rig.box, seen, [], None, lambda *_: None).confirm()
     Shelf(rig.box).change(lambda index: index.model_copy(update={"fallback": None}))  # its trial is over
-    rig = SimulatedBox(folder)
+    rig = SimulatedBox(folder, wall_offset_ms=-1_800_000)
     rig.run(0.1).command("arm")
     rig.stop()
+    for tray in (rig.box.unknown, rig.box.audit):
+        shutil.rmtree(tray, ignore_errors=True)
     return folder
 
 

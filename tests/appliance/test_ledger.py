@@ -2,6 +2,7 @@ import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import cards
 from beltsort.clock import Clock
 from beltsort.errors import UserError
+from beltsort.ledger.explain import explain_item
 from beltsort.ledger.reading import daily_totals_csv, find_item, last_items
 from beltsort.ledger.rows import ItemRow
 from beltsort.ledger.writer import LedgerWriter
@@ -94,6 +96,13 @@ def test_explain_follows_an_item_from_evidence_to_air(rig, beltsort):
     assert "rest, because no bank ejects its grade" in green
     assert "unlike anything taught" in unknown
     assert "has no item 9999" in beltsort("explain", 9999, fails=True).err
+
+
+def test_an_item_of_a_taught_pile_says_so(rig):
+    decision = rig.decisions[-1]
+    rig.appliance.items.decided(replace(decision, item_id=9000), clock_trusted=True, teaching=True)
+    *_, sorted_item, taught = rig.items()
+    assert ["Teaching" in explain_item(each) for each in (sorted_item, taught)] == [False, True]
 
 
 def test_a_lot_on_the_belt_agrees_with_the_items_and_the_valves(rig):

@@ -7,6 +7,12 @@ from system.machine import Machine, wait_for
 
 STATE = "/var/lib/beltsort"
 _SHOW_STATUS = "systemctl show --property ActiveState,StatusText beltsort"
+_NEWEST_ITEMS = f"""
+import json, sqlite3
+ledger = sqlite3.connect("file:{STATE}/ledger.sqlite?mode=ro", uri=True)
+ledger.row_factory = sqlite3.Row
+print(json.dumps([dict(row) for row in ledger.execute("SELECT * FROM items ORDER BY id DESC LIMIT 20")]))
+"""
 
 
 class Box:
@@ -24,7 +30,8 @@ class Box:
         return json.loads(done.out)
 
     def items(self) -> list[dict]:
-        return [json.loads(line) for line in self.beltsort("items --json").splitlines()]
+        """Straight from the ledger, because each command takes the emulated machine many seconds."""
+        return json.loads(self.run("sudo -u engineer python3 -I -S -", _NEWEST_ITEMS.encode()))
 
     def stick_mounts(self) -> str:
         """The options of each."""

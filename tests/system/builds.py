@@ -21,6 +21,8 @@ from make_kit import seal  # noqa: E402, F401
 
 INSTALL = "sudo -u engineer sudo /mnt/kit/systemd/install.sh"
 _PRODUCT = ("edge", "models", "tools", "systemd", "pyproject.toml", "requirements/runtime.txt")
+_CONSOLE_UNIT = "/etc/systemd/system/beltsort-console.service"
+_ONLY_IF_WANTED = b"[Unit]\nConditionPathExists=/run/console-wanted\n"
 _GUEST = ("tests/system/guest", "requirements/guest.txt")
 
 
@@ -109,12 +111,10 @@ def installed() -> Path:
             laptop("keygen", folder / "key")
             shutil.copy(folder / "key.pub", Path(work, "files"))
             machine.boot(disk_of(Path(work, "files")))
+            # The console would take the emulated core from everything else, so one test starts it.
+            machine.run(f"mkdir {_CONSOLE_UNIT}.d; cat >{_CONSOLE_UNIT}.d/test.conf", _ONLY_IF_WANTED)
             said = machine.run(f"{INSTALL} --key /mnt/key.pub --name line-1 2>&1", patience_s=1800)
             (folder / "said.txt").write_text(said)
-            machine.run("systemctl stop beltsort; sync")
+            machine.run("systemctl stop beltsort 'beltsort-compil[e]*'; sync")
 
     return _cached("installed", (*_PRODUCT, *_GUEST), build)
-
-
-if __name__ == "__main__":
-    installed()

@@ -11,6 +11,7 @@ import pytest
 
 from system import builds
 
+pytestmark = pytest.mark.long
 SCRIPT = Path(__file__).with_name("grade_photos.py")
 PHOTOS_PER_GRADE = 2
 CPU = os.environ.get("BELTSORT_ARM_CPU", "cortex-a76")

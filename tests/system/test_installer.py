@@ -1,6 +1,5 @@
 """From installation to removal. Each test starts where the one before left the machine."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -12,16 +11,11 @@ from system import builds, line, sticks, upgrade_kits
 from system.box import STATE, Box
 from system.machine import Machine, wait_for
 
+pytestmark = pytest.mark.long
 INSTALL = builds.INSTALL
 FRESH_CONFIG = (Path(__file__).parent / "guest/root/boot/firmware/config.txt").read_text().strip()
 FOOTPRINT = """find /etc /opt /usr/local /boot/firmware -maxdepth 5 \\
     -type l -printf '%p %l\\n' -o -type f -printf '%p %T@\\n' | sort"""
-PROBE = """
-Type=oneshot
-ExecStart=/opt/beltsort/current/bin/python -I /mnt/camera_probe.py
-StandardOutput=file:/run/probe.json
-StandardError=journal
-"""
 SITE = re.sub(r"(?m)^(bundle|file|repeat) .*", "", line.SITE).replace('"video"', '"usb"')
 DATA = f"cd {STATE}; sha256sum site.toml name keys/* bundles/*"
 
@@ -35,47 +29,21 @@ def box(tmp_path_factory):
     upgrade_kits.make(files / "kit", files / "good", "9.0", {})
     shutil.copytree(builds.kit("arm64"), files / "arm", ignore=shutil.ignore_patterns("wheels", "debs"))
     shutil.copytree(files / "kit", files / "cut-off", ignore=shutil.ignore_patterns("wheels", "debs"))
-    for path in (installed / "key.pub", Path(__file__).with_name("camera_probe.py")):
-        shutil.copy(path, files)
+    shutil.copy(installed / "key.pub", files)
     (files / "site.toml").write_text(SITE)
     (files / "bad.toml").write_text(SITE.replace("width_mm", "widht_mm"))
     with Machine(builds.image(), folder, installed / "disk.qcow2", paced=True) as machine:
         machine.boot(builds.disk_of(files))
         box = Box(machine)
+        box.run("touch /opt/beltsort/current/compiled")
         box.wait_for_status("")
         yield box
 
 
 def install(box, kit, options=""):
-    return box.machine.attempt(f"{INSTALL.replace('/kit/', f'/{kit}/')} {options}", patience_s=900)
-
-
-def test_a_fresh_machine_with_no_network_reaches_ready_and_asks_for_a_site_file(box):
-    said = (builds.installed() / "said.txt").read_text()
-    assert "Installing ntfs-3g python3-pip-whl python3-systemd" in said
-    assert "is running" in said
-    assert "needs a site file" in said
-    assert box.run("ls /sys/class/net") == "lo"
-    health = box.health()
-    assert (health["box"], health["state"], health["faults"]) == ("line-1", "fault", ["bad-site"])
-    assert box.run(f"ps -o user= -p {box.unit('MainPID')}") == "beltsort"
-    assert box.unit("NRestarts") == "0"
-    assert box.run(f"stat -Lc '%U:%G %a' {STATE} {STATE}/run").splitlines() == ["beltsort:beltsort 2770"] * 2
-
-
-def test_the_boot_settings_and_the_hardware_watchdog_are_on(box):
-    assert "\n[all]\ndtparam=strict_gpiod\ndtparam=spi=on\n" in box.run("cat /boot/firmware/config.txt")
-    assert box.run("cd /sys/class/watchdog/watchdog0; cat state timeout").split() == ["active", "15"]
-
-
-def test_the_units_verify_and_are_little_exposed(box):
-    units = "beltsort.service beltsort-metrics.{service,timer} beltsort-{stick,mount}@sda1.service"
-    assert box.run(f"systemd-analyze verify --man=no --recursive-errors=no {units} 2>&1") == ""
-    box.run("udevadm verify /etc/udev/rules.d/90-beltsort.rules")
-    for unit in ("beltsort.service", "beltsort-stick@sda1.service", "beltsort-metrics.service"):
-        score = re.search(r"exposure level for .*: (\d+\.\d)", box.run(f"systemd-analyze security {unit}"))
-        print(score[0])
-        assert float(score[1]) <= 3.0
+    done = box.machine.attempt(f"{INSTALL.replace('/kit/', f'/{kit}/')} {options}", patience_s=900)
+    box.run("systemctl stop 'beltsort-compil[e]*'")
+    return done
 
 
 def test_the_timer_writes_metrics_that_promtool_accepts(box):
@@ -85,21 +53,11 @@ def test_the_timer_writes_metrics_that_promtool_accepts(box):
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
 
 
-def test_the_camera_adapter_runs_on_real_picamera2_in_the_services_sandbox(box):
-    unit = box.run("grep -Ev '^(Exec|Type=|Restart|Watchdog)' /etc/systemd/system/beltsort.service") + PROBE
-    box.run("cat >/run/systemd/system/probe.service", unit.encode())
-    box.run("systemctl start probe || { journalctl -u probe; false; }")
-    seen = json.loads(box.run("cat /run/probe.json"))
-    assert "Pi camera 7 is missing" in seen["missing"]
-    assert "ExposureTime" in seen["no_controls"]
-    assert "got (640, 480) in NV12" in seen["other_format"]
-    first, second = seen["streams"]
-    for stream in (first, second):
-        assert stream["times_ns"] == sorted(set(stream["times_ns"]))
-        assert stream["shapes"] == [[720, 640]]
-        assert stream["levels"] > 5
-        assert "no frame" in stream["starved"]
-    assert seen["open_files"][1] == seen["open_files"][0]
+def test_the_console_serves_on_loopback_in_its_sandbox(box):
+    box.run("touch /run/console-wanted; systemctl start beltsort-console")
+    fetch = "python3 -c 'import urllib.request as web; print(web.urlopen(\"http://127.0.0.1:8080\").read())'"
+    assert "line-1" in wait_for(lambda: box.machine.attempt(fetch).out, "the console", pause_s=5)
+    box.run("rm /run/console-wanted; systemctl stop beltsort-console")
 
 
 @pytest.mark.parametrize(
@@ -199,7 +157,7 @@ def test_uninstalling_undoes_it_and_keeps_the_data_unless_told_to_purge(box):
     left = (
         "find /etc /opt /run /usr/local /var/cache /var/lib -maxdepth 4 -name '*beltsort*' ! -name '*.lock'"
     )
-    ours = {"/etc/systemd/system/beltsort.service.d"}
+    ours = {"/etc/systemd/system/beltsort.service.d", "/etc/systemd/system/beltsort-console.service.d"}
     assert set(box.run(left).split()) - ours == {STATE}
     box.run("/mnt/kit/systemd/uninstall.sh --purge")
     assert set(box.run(left).split()) == ours

@@ -1,7 +1,7 @@
 """SIGKILL at random moments, for a box that sorts while updates and rollbacks follow one another.
 
-The victim is forked, so that it spends its short life working and not importing. Its belt and clock are simulated
-and run as fast as they can. After each frame it says the time and what it decided.
+The victim is forked, so that it spends its short life working and not importing. Its belt and clock are
+simulated, and run as fast as they can. After each frame it says the time and what it decided.
 """
 
 import json
@@ -24,7 +24,7 @@ from parcels import bundle_in_use, cases_update, enrol_key, plug_in
 from simulated_box import S, SimulatedBox
 
 KILLS = 200
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
 
 
 def live_until_killed(box, key, stick, pipe):
@@ -52,7 +52,7 @@ def test_random_kills_leave_a_whole_bundle_and_a_ledger_that_lacks_under_two_sec
     key = enrol_key(box, tmp_path / "key")
     (stick := tmp_path / "stick").mkdir()
     SimulatedBox(folder).until_it_fires().stop()
-    worst_s, seen = 0.0, Counter()
+    worst_s, seen, loaded = 0.0, Counter(), set()
     for _ in range(KILLS):
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:
@@ -62,7 +62,7 @@ def test_random_kills_leave_a_whole_bundle_and_a_ledger_that_lacks_under_two_sec
                 os._exit(1)
         os.close(writing)
         with os.fdopen(reading) as said:
-            lines = [said.readline() for _ in range(dice.randrange(150))]
+            lines = [said.readline() for _ in range(dice.randrange(dice.choice([15, 15, 150])))]
             time.sleep(dice.uniform(0, 0.05))
             os.kill(child, signal.SIGKILL)
             assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
@@ -70,7 +70,9 @@ def test_random_kills_leave_a_whole_bundle_and_a_ledger_that_lacks_under_two_sec
 
         index = Shelf(box).read()
         assert all(digest_of(Shelf(box).path_of(each).read_bytes()) == each for each in index.digests)
-        assert "red" in Grader(bundle_in_use(box)).grades
+        if index.current.fitted not in loaded:
+            loaded.add(index.current.fitted)
+            assert "red" in Grader(bundle_in_use(box)).grades
         with closing(sqlite3.connect(box.ledger)) as ledger:
             assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
             ids = {each for (each,) in ledger.execute("SELECT id FROM items")}
@@ -79,7 +81,8 @@ def test_random_kills_leave_a_whole_bundle_and_a_ledger_that_lacks_under_two_sec
         worst_s = max([worst_s, *lost_s])
         seen.update(items=sum(len(items) for _, items in frames), drafts=any(box.bundles.glob(".*")))
     print(
-        f"{KILLS} kills, {index.highest_version} changes of bundle, {dict(seen)}, at most {worst_s:.2f} s lost"
+        f"{KILLS} kills, {index.highest_version} changes of bundle, {dict(seen)}, "
+        f"at most {worst_s:.2f} s lost"
     )
     assert 0 < worst_s <= 2
     assert index.highest_version >= 10

@@ -14,7 +14,7 @@ from beltsort.graders.verdict import Grader
 from beltsort.ledger.reading import last_items
 from parcels import bundle_in_use, cases_update, plug_in
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
 _CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir"}
 
 

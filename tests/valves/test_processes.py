@@ -12,6 +12,8 @@ from beltsort.box.status import read_status
 from beltsort.ledger.reading import last_events, last_items
 from beltsort_tools.bench.rig import VALVE_PINS, arm_box, running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def armed_box(tmp_path_factory):

@@ -290,7 +290,7 @@ class Appliance:
         try:
             return load_calibration(self.box.calibration)
         except UserError as error:
-            _log.error("%s", error)
+            self.events.note("calibration", "it cannot be read", str(error))
             return None
 
     def _note_start(self) -> None:

@@ -48,7 +48,8 @@ def _require_fit_to_fire(appliance: Appliance) -> None:
 def _nozzle_index(appliance: Appliance, bank: str, nozzle: int) -> int:
     if (bank, nozzle) not in (nozzles := appliance.site.nozzles):
         banks = ", ".join(f"{name} (1 to {last})" for name, last in dict(nozzles).items())
-        raise UserError(f"There is no nozzle {nozzle} in a bank {bank!r}. The banks are: {banks}.")
+        wrong = f"nozzle {nozzle} in {bank}" if bank in dict(nozzles) else f"bank {bank!r}"
+        raise UserError(f"There is no {wrong}. The banks are: {banks}.")
     return nozzles.index((bank, nozzle))
 
 

@@ -49,14 +49,15 @@ def is_running(box: Box) -> bool:
 def disarm_box(box: Box) -> str:
     """Works whether or not the sorter runs. Gives what to tell the person."""
     try:
-        unsaved = ask(box, "disarm").get("unsaved")
+        unsaved = ask(box, "disarm", 3).get("unsaved")
     except UserError:
         box.forget_arming()
         if (status := read_status(box)) is None and not box.ledger.exists():
             raise
         if status and status.is_running and status.armed:
             raise UserError(
-                "The sorter does not answer. Open the interlock, then restart it: it will be disarmed."
+                "The sorter does not answer. It will disarm when it wakes or restarts. "
+                "Open the interlock to be sure."
             ) from None
         return "The sorter is not sorting, and will start disarmed."
     if unsaved:

@@ -18,7 +18,7 @@ class Fault(Enum):
         "bundle",
         Led.SOFTWARE,
         "the bundle cannot be used",
-        "Run beltsort rollback, update or teach.",
+        "Run beltsort teach --refit, or else rollback or update.",
     )
     VALVES_LOST = (
         "valves",
@@ -36,7 +36,7 @@ class Fault(Enum):
         "interlock",
         Led.GUARD,
         "the interlock is open",
-        "Close the guard, check its wire, then arm.",
+        "Close the guard, and check its wire.",
     )
     NO_AIR = (
         "air",

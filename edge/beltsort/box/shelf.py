@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from beltsort.box.folder import Box
 from beltsort.errors import UserError
-from beltsort.files.records import damaged, read_record, write_record
+from beltsort.files.records import DamagedError, damaged, read_record, write_record
 from beltsort.files.text import write_atomically
 from beltsort.site.load import SiteFile
 
@@ -104,20 +104,30 @@ class Index(BaseModel):
         return {digest for each in editions for digest in (each.delivered, each.fitted)}
 
 
+def _read_index(path: Path) -> Index | None:
+    try:
+        return None if (record := read_record(path)) is None else Index.model_validate(record)
+    except ValidationError as error:
+        raise damaged(path, error) from None
+
+
 class Shelf:
     def __init__(self, box: Box) -> None:
         self._box = box
         self.index_path = box.bundles / "index.json"
+        self._spare_path = box.bundles / "spare-index.json"
 
     def path_of(self, digest: str) -> Path:
         return self._box.bundles / f"{digest}.bundle"
 
     def read(self) -> Index | None:
+        """A damaged or lost index would forget the highest version, so its spare copy stands in."""
         try:
-            record = read_record(self.index_path)
-            return None if record is None else Index.model_validate(record)
-        except ValidationError as error:
-            raise damaged(self.index_path, error) from None
+            return _read_index(self.index_path) or _read_index(self._spare_path)
+        except DamagedError:
+            if index := _read_index(self._spare_path):
+                return index
+            raise
 
     def change(self, make: Callable[[Index | None], Index], bundles: Iterable[bytes] = ()) -> Index:
         """Store the bundles, then the index that `make` derives from the one in force."""
@@ -127,7 +137,8 @@ class Shelf:
                 if not (path := self.path_of(digest_of(data))).is_file() or path.read_bytes() != data:
                     write_atomically(path, data)
             write_record(self.index_path, index.model_dump())
-            kept = {self.index_path, *map(self.path_of, index.digests)}
+            write_record(self._spare_path, index.model_dump())
+            kept = {self.index_path, self._spare_path, *map(self.path_of, index.digests)}
             for path in set(self._box.bundles.iterdir()) - kept:
                 path.unlink()
         return index

@@ -8,7 +8,7 @@ from pathlib import Path
 from beltsort.box.folder import Box
 from beltsort.files.records import damaged, read_record, write_record
 
-HUNG_AFTER_S = 10.0
+HUNG_AFTER_S = 3.0
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from beltsort.cli.options import BundlePath, parse_box
+from beltsort.cli.options import BundlePath, State, parse_box
 from beltsort.errors import UserError
 
 
@@ -43,12 +43,22 @@ def enrol(
 
 
 def unpack(
-    folder: Annotated[Path, typer.Argument(help="Where to write them.")], bundle: BundlePath = None
+    folder: Annotated[Path, typer.Argument(help="Where to write them.")],
+    bundle: BundlePath = None,
+    in_use: Annotated[bool, typer.Option("--in-use", help="Those of the bundle that this box uses.")] = False,
+    state: State = None,
 ) -> None:
     """Write a bundle's cases.csv and masses.csv, to edit in a spreadsheet."""
     from beltsort.files.text import write_atomically
     from beltsort.graders.bundle import load_bundle
 
+    if in_use:
+        from beltsort.box.folder import Box
+        from beltsort.box.shelf import Shelf
+
+        if bundle or (index := (shelf := Shelf(Box.find(state))).read()) is None:
+            raise UserError("--in-use needs a box that has run, and no --bundle. Check --state.")
+        bundle = shelf.path_of(index.current.fitted)
     tables = {folder / name: data for name, data in load_bundle(bundle).tables().items()}
     for path in tables:
         if path.exists():

@@ -37,7 +37,12 @@ def run(
 
 
 def check_config(
-    site: Annotated[Path, typer.Argument(help="The site file.")], state: State = None, as_json: AsJson = False
+    site: Annotated[Path, typer.Argument(help="The site file.")],
+    before_teaching: Annotated[
+        bool, typer.Option("--before-teaching", help="Allow routed grades that are not taught yet.")
+    ] = False,
+    state: State = None,
+    as_json: AsJson = False,
 ) -> None:
     """Check a site file, and show where each grade would go."""
     from beltsort.graders.bundle import load_bundle
@@ -49,7 +54,8 @@ def check_config(
     site_file = load_site(site)
     site_file.require_files()
     grader = Grader(load_bundle(_bundle_of(site_file, state)))
-    site_file.require_fit(grades := grader.grades, grader.needs_depth)
+    grades = list(dict.fromkeys([*grader.grades, *site_file.site.routed_grades * before_teaching]))
+    site_file.require_fit(grades, grader.needs_depth)
     routes, outlets = Routes(site_file.site, grades), site_file.site.outlets
     table = {grade: outlets[routes.outlet_of_verdict(grade, tangled=False)] for grade in [*grades, UNKNOWN]}
     table["(touching items)"] = outlets[routes.outlet_of_verdict(UNKNOWN, tangled=True)]

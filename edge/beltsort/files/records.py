@@ -11,6 +11,10 @@ from beltsort.files.text import write_atomically
 RECORD_FORMAT = 1
 
 
+class DamagedError(UserError):
+    """A stored file cannot be read."""
+
+
 def write_record(path: Path, record: Mapping[str, Any], durable: bool = True) -> None:
     """An unchanged record is not written, so a full disk does not stop a start."""
     data = json.dumps({"format": RECORD_FORMAT, **record}).encode()
@@ -31,5 +35,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     return record
 
 
-def damaged(path: Path, error: Exception) -> UserError:
-    return UserError(f"{path}: is damaged ({str(error).splitlines()[0]}). Restore a backup, or move it away.")
+def damaged(path: Path, error: Exception) -> DamagedError:
+    return DamagedError(
+        f"{path}: is damaged ({str(error).splitlines()[0]}). Restore a backup, or move it away."
+    )

@@ -52,4 +52,6 @@ def _versions() -> str:
 
 def _journal() -> bytes:
     command = ["journalctl", "--unit=beltsort*", f"--lines={_ROWS}", "--output=short-iso", "--no-pager"]
-    return subprocess.run(command, capture_output=True, check=True, timeout=60).stdout
+    if (done := subprocess.run(command, capture_output=True, timeout=60)).returncode:
+        raise UserError(" ".join(done.stderr.decode(errors="replace").split()) or "the journal is empty")
+    return done.stdout

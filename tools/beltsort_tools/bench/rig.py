@@ -17,9 +17,9 @@ from beltsort.box.control import ask
 from beltsort.box.folder import Box
 from beltsort.box.status import read_status
 from beltsort.graders.subject import Subject
+from beltsort_tools.teaching.site import propose_dataset
 from beltsort_tools.training.lessons import read_lessons
 from beltsort_tools.training.train import Recipe, train_bundle
-from beltsort_tools.teaching.site import propose_dataset
 
 VALVE_PINS = {"GPIO17", "GPIO22", "GPIO27"}
 _BOARD = (90, 140, 180)

@@ -74,9 +74,7 @@ def pack(
     if out is None or out.is_dir():
         out = (out or Path()) / f"{order.version}-{kind}{SUFFIX}"
     if out.suffix.lower() != SUFFIX:
-        raise UserError(
-            f"{out}: a box looks only at files that end in {SUFFIX}. Give such a name, or a folder."
-        )
+        raise UserError(f"{out}: is no folder, and no file name that ends in {SUFFIX}. Is the stick mounted?")
     require_writable(out)
     if len(data := seal(order, files, signing_key)) > MAX_PARCEL_BYTES:
         raise UserError(f"{source}: makes an update of over {MAX_PARCEL_BYTES:,} bytes, the limit.")

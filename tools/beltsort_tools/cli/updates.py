@@ -37,9 +37,15 @@ def keys(
         keyring.add(new)
     if revoke:
         keyring.revoke(revoke)
-    print(f"Box {box.name} trusts: {', '.join(keyring.fingerprints) or 'no key, so it takes no update'}.")
+    names = [
+        name + " (damaged: add it again)" * (not keyring.is_whole(name)) for name in keyring.fingerprints
+    ]
+    print(f"Box {box.name} trusts: {', '.join(names) or 'no key, so it takes no update'}.")
     if keyring.revoked:
-        print(f"Revoked requests: {', '.join(map(str, keyring.revoked))}.")
+        print(
+            f"Revoked requests: {', '.join(map(str, keyring.revoked))}. "
+            "Each receipt names its request's number."
+        )
 
 
 def update(

@@ -127,10 +127,8 @@ def lag(bench: Workbench) -> Talk:
                 "Put the lags from the valves' data sheet into the site file."
             ],
         )
-    found = [
-        lags_ms.get(bank.name, np.mean(list(lags_ms.values()), axis=0)).clip(0).round(1).tolist()
-        for bank in site.banks
-    ]
+    usual_ms: Array = np.mean(list(lags_ms.values()), axis=0)
+    found = [lags_ms.get(bank.name, usual_ms).clip(0).round(1).tolist() for bank in site.banks]
     for bank, (open_ms, close_ms) in zip(site.banks, found, strict=True):
         source = (
             ""

@@ -38,5 +38,5 @@ def answer(box: Box, prompt: "Prompt") -> dict[str, str]:
     }.get(prompt.key, {})
     if prompt.key == "hose":
         bank, nozzle = view["puff"]
-        seen = {"nozzle": nozzle, "bank": prompt.fields[-1].choices[bank - 1]}
+        seen = {"nozzle": nozzle, "bank": "".join(prompt.fields[-1].choices[bank - 1 : bank])}
     return {field.name: str(seen.get(field.name, field.default)) for field in prompt.fields}

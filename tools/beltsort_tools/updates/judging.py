@@ -42,7 +42,10 @@ def require_no_worse(site: Site, old: Bundle | None, edition: Edition, new: Cand
 
 
 def changes(site: Site | None, old: Bundle | None, edition: Edition, new: Candidate) -> Iterator[str]:
-    grades, before = new.bundle.grades, old.grades if old else []
+    grades = new.bundle.grades
+    before = old.grades if old else grades
+    if old and len(old.cases.cases) != len(new.bundle.cases.cases):
+        yield f"The case base had {len(old.cases.cases):,} cases, and has {len(new.bundle.cases.cases):,}."
     for grade in grades:
         if grade not in before:
             where = (

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -85,9 +86,19 @@ class Keyring:
     def fingerprints(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("*.pub"))
 
+    def is_whole(self, name: str) -> bool:
+        with suppress(UserError):
+            return fingerprint(read_public_key(self._folder / f"{name}.pub")) == name
+        return False
+
     def trusts(self, key: Ed25519PublicKey) -> bool:
-        path = self._folder / f"{fingerprint(key)}.pub"
-        return path.is_file() and read_public_key(path) == key
+        if (name := fingerprint(key)) not in self.fingerprints:
+            return False
+        if not self.is_whole(name):
+            raise UserError(
+                f"The box's own copy of the key {name} is damaged. Enrol it again: beltsort keys --add."
+            )
+        return read_public_key(self._folder / f"{name}.pub") == key
 
     def add(self, key: Ed25519PublicKey) -> None:
         write_atomically(self._folder / f"{fingerprint(key)}.pub", _pem_of(key))

@@ -33,7 +33,7 @@ class Receipt:
         """On the box, for `health`. A full disk must not keep the receipt from the stick."""
         with suppress(OSError):
             if self.refusals:
-                note_update(self._box, False, f"refused {self.refusals[-1]}")
+                note_update(self._box, False, f"refused: {self.refusals[-1]}")
             elif self._done:
                 note_update(self._box, True, self._done[-1])
             self.add_to(self._box.receipts, self._box.name)
