@@ -7,6 +7,7 @@ from beltsort.errors import UserError
 from beltsort.ledger.rows import PERIOD_MS, QUEUED, TRAITS
 
 LEDGER_FORMAT = 1
+DAY_PERIODS = 96
 SEGMENT = "(SELECT max(id) FROM segments)"
 """A new segment begins whenever a lot starts or closes, or the routes change. So lots need no clock."""
 ADD_TO_TOTAL = """ON CONFLICT DO UPDATE SET items = items + excluded.items, mass_g = mass_g + excluded.mass_g,
@@ -21,6 +22,17 @@ def _count(row: str, sign: str) -> str:
         {sign}1, {sign}{row}.mass_g, {sign}{row}.area_mm2, {row}.id, {row}.id) {ADD_TO_TOTAL};"""
 
 
+def _count_day(growth: str) -> str:
+    traits = ", ".join(f"new.{name}" for name in TRAITS)
+    sums = ", ".join(growth.format(name) for name in ("items", "mass_g", "area_mm2"))
+    return f"""INSERT INTO day_totals VALUES (new.segment, new.period - new.period % {DAY_PERIODS}, {traits},
+        {sums}, new.first_item, new.last_item) {ADD_TO_TOTAL};"""
+
+
+_TOTALS = f"""(segment INTEGER, period INTEGER, bundle TEXT, grade TEXT, outlet TEXT, result TEXT,
+    clock_trusted INTEGER, air_checked INTEGER, teaching INTEGER, tangled INTEGER, weighed INTEGER,
+    items INTEGER, mass_g REAL, area_mm2 REAL, first_item INTEGER, last_item INTEGER,
+    PRIMARY KEY (segment, period, {", ".join(TRAITS)})) WITHOUT ROWID"""
 # Triggers keep the totals in the same transaction as the rows. None fires on delete, so totals outlive them.
 _TABLES = f"""
 BEGIN IMMEDIATE;
@@ -30,10 +42,8 @@ CREATE TABLE items (id INTEGER PRIMARY KEY, utc_ms INTEGER, clock_trusted INTEGE
 CREATE INDEX queued ON items (id) WHERE result = '{QUEUED}';
 CREATE TABLE events (id INTEGER PRIMARY KEY, utc_ms INTEGER, kind TEXT, name TEXT, detail TEXT,
     seconds REAL, belt_mm REAL);
-CREATE TABLE totals (segment INTEGER, period INTEGER, bundle TEXT, grade TEXT, outlet TEXT, result TEXT,
-    clock_trusted INTEGER, air_checked INTEGER, teaching INTEGER, tangled INTEGER, weighed INTEGER,
-    items INTEGER, mass_g REAL, area_mm2 REAL, first_item INTEGER, last_item INTEGER,
-    PRIMARY KEY (segment, period, {", ".join(TRAITS)})) WITHOUT ROWID;
+CREATE TABLE totals {_TOTALS};
+CREATE TABLE day_totals {_TOTALS};
 CREATE TABLE event_totals (segment INTEGER, period INTEGER, kind TEXT, name TEXT, events INTEGER,
     seconds REAL, belt_mm REAL, PRIMARY KEY (segment, period, kind, name)) WITHOUT ROWID;
 CREATE TABLE wear (bank TEXT, nozzle INTEGER, pulses INTEGER, open_ms REAL,
@@ -50,6 +60,8 @@ CREATE TABLE corrections (id INTEGER PRIMARY KEY, lot INTEGER, utc_ms INTEGER, w
 CREATE TRIGGER added AFTER INSERT ON items BEGIN {_count("new", "")} END;
 CREATE TRIGGER settled AFTER UPDATE OF result ON items BEGIN {_count("old", "-")} {_count("new", "")}
     DELETE FROM totals WHERE segment = old.segment AND period = old.utc_ms / {PERIOD_MS} AND items = 0; END;
+CREATE TRIGGER begun AFTER INSERT ON totals BEGIN {_count_day("new.{0}")} END;
+CREATE TRIGGER grown AFTER UPDATE ON totals BEGIN {_count_day("new.{0} - old.{0}")} END;
 INSERT INTO segments VALUES (0, 0);
 PRAGMA user_version = {LEDGER_FORMAT};
 COMMIT;

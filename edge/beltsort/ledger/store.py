@@ -142,7 +142,7 @@ class Store:
         if not self._path.exists() or self._path.stat().st_ino != self._inode:
             return False
         with closing(open_to_read(self._path)) as fresh:
-            for table in ("items", "events"):
+            for table in ("items", "events", "lots", "corrections"):
                 fresh.execute(f"SELECT * FROM {table} WHERE id = (SELECT min(id) FROM {table})").fetchall()
                 fresh.execute(f"SELECT max(id) FROM {table}").fetchall()
         return True

@@ -23,7 +23,7 @@ from beltsort_tools.reports.settings import Settings, read_settings
 from beltsort_tools.reports.spans import Span
 from beltsort_tools.reports.thresholds import read_sample, try_thresholds
 from beltsort_tools.reports.timeline import by_shift, timeline
-from beltsort_tools.reports.words import moment
+from beltsort_tools.reports.words import moment, plural
 
 _CLOCK = Clock()
 
@@ -32,8 +32,8 @@ def build_report(box: Box, span: Span, clock: Clock = _CLOCK) -> parts.Report:
     settings, lot = read_settings(box), span.lot
     with reading(box.ledger) as ledger:
         # One snapshot, so that the tables agree with each other while the service writes.
-        ledger.execute("BEGIN")
-        counts, periods = read_counts(ledger, span.bounds), read_periods(ledger, span.bounds)
+        ledger.executescript("PRAGMA temp_store = MEMORY; BEGIN")
+        counts, periods = read_counts(ledger, span.bounds), np.array(read_periods(ledger, span.bounds))
         sample = read_sample(ledger, span.bounds, numbers := counts.item_numbers)
         lots = [lot] if lot else [each for each in reversed(read_lots(ledger)) if _overlaps(each, span)]
     bundles = sorted({each.bundle for each in counts.totals})
@@ -48,9 +48,7 @@ def build_report(box: Box, span: Span, clock: Clock = _CLOCK) -> parts.Report:
     line, scale_kg = _line(counts), lot.weight_kg if lot else None
     notes = [*notes_on_line(span, counts, line), *_weight_doubt(box, lot)]
     if bad_lines:
-        notes.append(
-            f"audits.csv has {len(bad_lines)} unreadable rows, from line {bad_lines[0]}. They are left out."
-        )
+        notes.append(f"audits.csv has {plural(len(bad_lines), 'unreadable row')}, from line {bad_lines[0]}.")
     outlets, what_if, value, pictures = [], [], None, 0
     if counts.totals:
         # A fixed seed, so that a closed lot reads the same each time.

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from beltsort.errors import UserError
@@ -10,10 +10,13 @@ from beltsort.grades import UNKNOWN
 from beltsort.ledger.lots import FAR, Lot, Place
 from beltsort.ledger.routing import Confusion, Routing, routings
 from beltsort.ledger.rows import MISSES, PERIOD_MS, TRAITS
+from beltsort.ledger.schema import DAY_PERIODS
 
 EJECTED = ("fired", "cut")
 _BRIEF_S = 300
 _WITHIN = "(segment, period) >= (?, ?) AND (segment, period) < (?, ?) AND period >= ? AND period < ?"
+_SOUGHT_WITHIN = f"segment IN (SELECT segment FROM day_totals) AND {_WITHIN.replace('(segment', '(+segment')}"
+"""The same rows, but SQLite seeks to the periods in each segment, and does not scan the table."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,20 @@ class Bounds:
     def values(self, from_segment: int = 0, to_segment: int = FAR) -> tuple[int, ...]:
         begins, ends = max(self.begins, (from_segment, -FAR)), min(self.ends, (to_segment, -FAR))
         return *begins, *ends, self.first_period, self.end_period
+
+    def by_table(self) -> list[tuple[str, "Bounds"]]:
+        """Whole days come from their own totals, which keeps a report on years quick."""
+        first, end = (
+            -(-self.first_period // DAY_PERIODS) * DAY_PERIODS,
+            self.end_period // DAY_PERIODS * DAY_PERIODS,
+        )
+        if first >= end or (self.begins, self.ends) != (Bounds.begins, Bounds.ends):
+            return [("totals", self)]
+        return [
+            ("totals", replace(self, end_period=first)),
+            ("day_totals", replace(self, first_period=first, end_period=end)),
+            ("totals", replace(self, first_period=end)),
+        ]
 
     def holds(self, item: int, utc_ms: int, items: range) -> bool:
         return item in items and self.first_period <= utc_ms // PERIOD_MS < self.end_period
@@ -104,10 +121,12 @@ def read_counts(ledger: sqlite3.Connection, bounds: Bounds) -> Counts:
         raise UserError("The ledger does not say yet where grades go. Start the sorter, then try again.")
     totals, used, traits = [], [], ", ".join(TRAITS)
     for (first, end), routing in zip(pairwise([0, *list(known)[1:], FAR]), known.values(), strict=True):
+        parts = bounds.by_table()
+        union = " UNION ALL ".join(f"SELECT * FROM {table} WHERE {_SOUGHT_WITHIN}" for table, _ in parts)
         rows = ledger.execute(
             f"SELECT {traits}, sum(items), sum(mass_g), sum(area_mm2), min(first_item), max(last_item) "
-            f"FROM totals WHERE {_WITHIN} GROUP BY {traits}",
-            bounds.values(first, end),
+            f"FROM ({union}) WHERE items > 0 GROUP BY {traits}",
+            [value for _, part in parts for value in part.values(first, end)],
         ).fetchall()
         totals += [Total(routing.rest, *row) for row in rows]
         used += [routing] * bool(rows)

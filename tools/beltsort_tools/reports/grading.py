@@ -5,6 +5,7 @@ draw solves for the stream's own shares before it turns the question round. Audi
 answer that question directly, and take over as they grow in number.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,14 +17,18 @@ from beltsort_tools.reports.audits import Audit
 from beltsort_tools.reports.counts import Counts
 
 DRAWS = 1000
-_PRIOR_RIGHT, _PRIOR_UNKNOWN, _PRIOR_WRONG = 1.0, 0.5, 0.7
+_PRIOR_RIGHT, _PRIOR_UNKNOWN, _PRIOR_WRONG = 1.0, 0.5, 0.25
 """Pictures' worth of doubt in each grade's row, so that no mistake in 30 does not mean none in a tonne."""
-_STREAM_ERRORS, _STREAM_SPREAD = 1.1, 0.45
+_PRIOR_WRONG_IF_UNCHECKED = 1.5
+_STREAM_ERRORS, _STREAM_SPREAD = 1.1, 0.35
 """A stream is dirtier than a taught pile: the median factor on its mistakes, and the spread of its log."""
-_UNTAUGHT_REFUSED, _UNTAUGHT_ACCEPTED = 2.0, 1.0
-_MOST_TRUST = 100
+_UNTAUGHT_AUDITS, _TAUGHT_AUDITS = 1.2, 180
+"""Most untaught things get a grade, and only audits can show that. This is what is believed before any."""
+_MOST_TRUST = 300
 """The confusion never counts for more than this many audits of a verdict."""
-_ROUNDS = 60
+_REFUTED_ODDS, _VAGUE_TRUST = 0.01, 2.0
+"""Audits that flatly contradict a belief replace it, and are not just averaged with it."""
+_ROUNDS = 40
 _TINY = 1e-12
 
 
@@ -67,7 +72,11 @@ def draw_grading(
         confusion += (1 - checked_share) * _draw_confusion(0 * pictures, audited, grades, verdicts, random)
     shares = areas / areas.sum()
     truth = _invert(confusion, shares, verdicts.index(UNKNOWN), random)
-    truth = _heed(truth, _tally(within, grades, verdicts, by_mass=True), random)
+    truth = _admit_untaught(
+        truth, _tally(outside, grades, verdicts, by_mass=True), verdicts.index(UNKNOWN), random
+    )
+    found = _tally(within, grades, verdicts, by_mass=True)
+    truth = normalised(_heed(truth, found, found.sum(axis=1, keepdims=True), random))
     unchecked = [name for name in grades[:-1] if name in given and name not in labels]
     return Grading(grades, verdicts, truth, shares @ truth, round(pictures.sum()), unchecked)
 
@@ -82,12 +91,20 @@ def _draw_confusion(
 ) -> Array:
     """By draw, grade and verdict."""
     is_right = np.array([[is_kind_of(grade, verdict) for verdict in verdicts] for grade in grades])
-    prior = ~is_right * _PRIOR_WRONG / np.maximum((~is_right).sum(axis=1, keepdims=True) - 1, 1)
+    wrong = np.where(pictures.any(axis=1, keepdims=True), _PRIOR_WRONG, _PRIOR_WRONG_IF_UNCHECKED)
+    prior = ~is_right * wrong / np.maximum((~is_right).sum(axis=1, keepdims=True) - 1, 1)
     prior[:, verdicts.index(UNKNOWN)] = _PRIOR_UNKNOWN
     prior[range(len(grades)), [verdicts.index(grade) for grade in grades]] = _PRIOR_RIGHT
-    prior[-1] = np.where(is_right[-1], _UNTAUGHT_REFUSED, _UNTAUGHT_ACCEPTED / max(len(verdicts) - 1, 1))
     worse = _STREAM_ERRORS * random.lognormal(0, _STREAM_SPREAD, (DRAWS, 1, 1))
-    return normalised(random.gamma(prior + pictures * np.where(is_right, 1, worse) + audited))
+    believed = prior + pictures
+    wrong_share = (believed * ~is_right).sum(axis=1) / believed.sum(axis=1)
+    refuted = _refuted(
+        wrong_share, believed.sum(axis=1), (audited * ~is_right).sum(axis=1), audited.sum(axis=1)
+    )
+    holds = random.random((DRAWS, len(grades), 1)) >= refuted[:, None]
+    confusion = normalised(random.gamma(prior + holds * pictures * np.where(is_right, 1, worse) + audited))
+    confusion[:, -1] = is_right[-1]
+    return confusion
 
 
 def _invert(confusion: Array, shares: Array, unknown: int, random: np.random.Generator) -> Array:
@@ -104,12 +121,44 @@ def _invert(confusion: Array, shares: Array, unknown: int, random: np.random.Gen
     return normalised(joint.transpose(0, 2, 1))
 
 
-def _heed(truth: Array, audited: Array, random: np.random.Generator) -> Array:
-    """A Dirichlet update, in which the draws count for as many audits as would be equally sure."""
-    mean = truth.mean(axis=0)
-    trust = (mean * (1 - mean)).sum(axis=1) / (truth.var(axis=0).sum(axis=1) + _TINY) - 1
-    weights = random.gamma(np.clip(trust, 1, _MOST_TRUST), size=truth.shape[:2])
-    return normalised(weights[..., None] * truth + random.gamma(audited, size=truth.shape))
+def _admit_untaught(truth: Array, audited: Array, unknown: int, random: np.random.Generator) -> Array:
+    believed = random.beta(_UNTAUGHT_AUDITS, _TAUGHT_AUDITS, truth.shape[:2])
+    untaught = np.minimum(_heed(believed, audited[:, -1], audited.sum(axis=1), random), 1)
+    untaught[:, unknown] = 0
+    mixed = truth * (1 - untaught[..., None])
+    mixed[..., -1] += untaught
+    return np.asarray(mixed)
+
+
+def _heed(shares: Array, found: Array, audits: Array, random: np.random.Generator) -> Array:
+    """A conjugate update of each share, whose draws count for as many audits as would be equally sure."""
+    mean = shares.mean(axis=0)
+    trust = np.clip(mean * (1 - mean) / (shares.var(axis=0) + _TINY) - 1, 1, _MOST_TRUST)
+    is_refuted = random.random(shares.shape) < _refuted(mean, trust, found, audits)
+    believed = np.where(is_refuted, _vague(mean) * _VAGUE_TRUST, shares * trust)
+    seen = random.gamma(found, size=shares.shape)
+    return np.asarray((believed + seen) / (np.where(is_refuted, _VAGUE_TRUST, trust) + audits))
+
+
+def _refuted(mean: Array, trust: Array, found: Array, audits: Array) -> Array:
+    """The chance that a belief does not hold on this stream at all, given what audits found."""
+
+    def log_likelihood(mean: Array, trust: Array | float) -> Array:
+        yes, no = mean * trust + _TINY, np.maximum(1 - mean, 0) * trust + _TINY
+        return _log_beta(yes + found, no + np.maximum(audits - found, 0)) - _log_beta(yes, no)
+
+    surprise = log_likelihood(_vague(mean), _VAGUE_TRUST) - log_likelihood(mean, trust)
+    odds = _REFUTED_ODDS * np.exp(np.minimum(surprise, 50)) * (audits > 0)
+    return np.asarray(odds / (1 + odds))
+
+
+def _vague(mean: Array) -> Array:
+    return np.asarray(np.clip(mean, 0.1, 0.9))
+
+
+def _log_beta(one: Array, other: Array) -> Array:
+    log_gamma = np.vectorize(math.lgamma)
+    return np.asarray(log_gamma(one) + log_gamma(other) - log_gamma(one + other))
 
 
 def _tally(audits: Sequence[Audit], grades: list[str], verdicts: list[str], by_mass: bool) -> Array:

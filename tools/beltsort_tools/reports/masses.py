@@ -12,22 +12,24 @@ import numpy as np
 
 from beltsort.arrays import Array
 from beltsort.ledger.rows import BELT, INTERRUPTED, QUEUED
-from beltsort_tools.reports.counts import Counts, Total
+from beltsort_tools.reports.counts import EJECTED, Counts, Total
 from beltsort_tools.reports.grading import DRAWS, Grading, normalised
 from beltsort_tools.reports.report import Estimate
 from beltsort_tools.reports.settings import BankFacts
 
-_WEIGHED_SPREAD, _GUESSED_SPREAD, _UNSEEN_GRADE_SPREAD = 0.15, 0.4, 0.7
+_WEIGHED_SPREAD, _GUESSED_SPREAD, _UNSEEN_GRADE_SPREAD = 0.15, 0.35, 0.5
 """Of a grade's mass. All grades together are off by as much again, as on a wet day."""
-_MISSES, _UNVERIFIED_MISSES, _MISS_SPREAD, _MEASURED_MISS_SPREAD = 0.015, 0.025, 0.9, 0.4
-_CARRIED, _CARRIED_SPREAD = 0.003, 0.9
-"""Neighbours that the air takes along, as a share of the ejected mass."""
+_MISSES, _UNVERIFIED_MISSES, _MISS_SPREAD = 0.015, 0.025, 0.7
+_CARRIED, _CARRIED_SPREAD = 0.003, 0.7
+"""Neighbours that the air takes along, for each shot."""
+_STATED_SPREAD = 0.4
+"""Of either of those, where the site has measured it."""
 _BLIND_SPREAD = 0.5
 """Of the load on belt that went unseen, and again of each grade's share in it."""
 _SCALE_SPREAD = 0.01
 _HIT_RANGES = {"cut": (0.3, 1.0), "failed": (0.0, 0.2), QUEUED: (0.0, 1.0), INTERRUPTED: (0.0, 1.0)}
-_ITEMS_PER_EQUAL = 2
-"""Items differ in size, so this many vary in their sum like one of the mean size."""
+_SIZE_SHAPE = 1.5
+"""Of the gamma distribution of items' sizes."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Masses:
 
 
 def summarise(draws: Array) -> Estimate:
-    return Estimate(*map(float, np.quantile(draws, (0.5, 0.025, 0.975))))
+    return Estimate(*map(float, np.quantile(draws, (0.5, 0.025, 0.975)).round(9)))
 
 
 def unseen_belt(counts: Counts) -> tuple[float, float]:
@@ -72,11 +74,6 @@ def draw_masses(
     g_per_mm2, spreads, common_spread = _densities(counts.totals, grading.grades)
     kg_per_mm2 = g_per_mm2 / 1000 * random.lognormal(0, spreads, (DRAWS, len(spreads)))
     kg = _draw_areas(counts, grading, banks, random) * kg_per_mm2[:, None]
-    for bank in set(range(len(outlets))) - {rest}:
-        carried = kg[:, bank].sum(axis=1) * _CARRIED * random.lognormal(0, _CARRIED_SPREAD, DRAWS)
-        moved = kg[:, rest] * np.minimum(carried / (kg[:, rest].sum(axis=1) + 1e-12), 0.5)[:, None]
-        kg[:, bank] += moved
-        kg[:, rest] -= moved
     surely, perhaps = unseen_belt(counts)
     unseen = (surely + perhaps * random.uniform(size=DRAWS)) * random.lognormal(0, _BLIND_SPREAD, DRAWS)
     seen = kg.sum(axis=1)
@@ -117,18 +114,41 @@ def _draw_areas(
         truth = grading.truth[:, grading.verdicts.index(verdict)]
         if tangled:
             truth = (1 - mixed) * truth + mixed * grading.stream
-        area_mm2, equals = (
-            sum(t.area_mm2 for t in totals),
-            sum(t.items for t in totals) / _ITEMS_PER_EQUAL + 1,
-        )
+        area_mm2, items = sum(each.area_mm2 for each in totals), sum(each.items for each in totals)
         hits = [each.area_mm2 * _hits(each, banks.get(outlet), luck[outlet], doubt) for each in totals]
-        odds = np.clip(np.sum(hits, axis=0) / (area_mm2 or 1), 0, 1)
-        # Chance decides which of a few items were misgraded or missed.
-        hit = normalised(random.gamma(equals * np.stack([odds, 1 - odds], 1)))[:, :1] * odds.any()
-        area = area_mm2 * normalised(random.gamma(equals * truth))
-        areas[:, outlets.index(outlet)] += hit * area
-        areas[:, outlets.index(rest)] += (1 - hit) * area
+        hit = np.clip(np.sum(hits, axis=0) / (area_mm2 or 1), 0, 1)[:, None]
+        dealt = area_mm2 * _deal(items, np.hstack([hit * truth, (1 - hit) * truth]), random)
+        areas[:, outlets.index(outlet)] += dealt[:, : truth.shape[1]]
+        areas[:, outlets.index(rest)] += dealt[:, truth.shape[1] :]
+    _carry_neighbours(areas, counts, banks, random)
     return areas
+
+
+def _carry_neighbours(
+    areas: Array, counts: Counts, banks: Mapping[str, BankFacts], random: np.random.Generator
+) -> None:
+    rest = counts.outlets.index(counts.routing.rest)
+    kept = max(sum(each.items for each in counts.totals if each.ended_in == counts.routing.rest), 1)
+    for bank, name in enumerate(counts.outlets):
+        if shots := sum(
+            each.items for each in counts.totals if each.outlet == name and each.result in EJECTED
+        ):
+            stated = banks.get(name, BankFacts()).carried_share
+            rate, spread = (
+                (_CARRIED, _CARRIED_SPREAD) if stated is None else (max(stated, 5e-4), _STATED_SPREAD)
+            )
+            share = np.minimum(rate * random.lognormal(0, spread, (DRAWS, 1)) * shots / kept, 0.5)
+            mix = normalised(areas[:, rest])
+            carried = _deal(kept, np.hstack([share * mix, 1 - share]), random)[:, :-1]
+            moved = np.minimum(carried * areas[:, rest].sum(axis=1, keepdims=True), areas[:, rest])
+            areas[:, bank] += moved
+            areas[:, rest] -= moved
+
+
+def _deal(items: int, odds: Array, random: np.random.Generator) -> Array:
+    """The shares of area that come about. Items are whole and differ in size, which tells in a small lot."""
+    sizes = random.gamma(_SIZE_SHAPE * random.multinomial(items, normalised(odds)))
+    return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
 
 
 def _hits(total: Total, facts: BankFacts | None, luck: Array, doubt: Array) -> Array:
@@ -136,7 +156,7 @@ def _hits(total: Total, facts: BankFacts | None, luck: Array, doubt: Array) -> A
         least, most = _HIT_RANGES.get(total.result, (0.0, 0.0))
         return least + (most - least) * doubt
     if facts and facts.hit_share:
-        misses = max(1 - facts.hit_share, 0.001) * np.exp(_MEASURED_MISS_SPREAD * luck)
+        misses = max(1 - facts.hit_share, 0.001) * np.exp(_STATED_SPREAD * luck)
     else:
         misses = (_MISSES if total.air_checked else _UNVERIFIED_MISSES) * np.exp(_MISS_SPREAD * luck)
     return np.asarray(1 - np.minimum(misses, 0.99))

@@ -40,7 +40,7 @@ def notes_on_line(span: Span, counts: Counts, line: Line) -> Iterator[str]:
     if watched := sum(each.items for each in counts.totals if each.result == "watched"):
         yield f"The box only watched {watched:,} items that it would have ejected. They ended in {rest}."
     if counts.totals and (unseen := sum(unseen_belt(counts))) >= 0.005:
-        yield f"Up to {percent(unseen / (1 + unseen))} of the belt passed unseen into {rest}."
+        yield f"About {percent(unseen / (1 + unseen))} of the belt may have passed unseen into {rest}."
     if (off_s := line.down_s - sum(each.brief_s for each in counts.of_kind("down"))) > 1:
         yield f"The sorter was off for {duration(off_s)}. What passed then is in {rest}, uncounted."
     if line.teaching_items:

@@ -57,7 +57,6 @@ def _check(limit: Limit, shares: Array | None, grades: list[str], belongs: Array
         return LimitCheck(limit.name, limit.most, None, Verdict.UNSURE)
     named = np.array([any(is_kind_of(g, name) for name in limit.grades or limit.all_but) for g in grades])
     share = summarise(shares @ (named if limit.grades else ~named if limit.all_but else ~belongs))
-    # A draw is never exactly nought, which must not fail a limit of none.
-    is_over = share.low > limit.most + 1e-6
+    is_over = share.low > limit.most
     verdict = Verdict.PASS if share.high <= limit.most else Verdict.FAIL if is_over else Verdict.UNSURE
     return LimitCheck(limit.name, limit.most, share, verdict)

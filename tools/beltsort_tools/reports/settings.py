@@ -41,6 +41,7 @@ class Prices:
 class BankFacts:
     nozzle_l_per_min: float | None = None
     hit_share: float | None = None
+    carried_share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _prices(table: Table) -> Prices:
         typed = row.cells.get("currency") or "".join(
             re.findall("[$€£¥]", row.cells.get("price_per_tonne", ""))
         )
-        signs.setdefault(typed.upper(), row)
+        signs.setdefault(fold(typed).upper(), row)
     if len(used := [sign for sign in signs if sign]) > 1:
         raise table.error(signs[used[1]], "currency", f"is {used[1]}, but {used[0]} above. Use one currency")
     prices = zip(_outlets(table), _numbers(table, "price_per_tonne", -1e9, 1e9, "$€£¥"), strict=True)
@@ -101,13 +102,11 @@ def _shifts(table: Table) -> list[Shift]:
 
 
 def _banks(table: Table) -> dict[str, BankFacts]:
-    flows, hits = (
-        _numbers(table, "nozzle_l_per_min", 0, 100_000),
-        _numbers(table, "hit_percent", 10, 100, "%"),
-    )
+    flows = _numbers(table, "nozzle_l_per_min", 0, 100_000)
+    hits, carried = _numbers(table, "hit_percent", 10, 100, "%"), _numbers(table, "carry_percent", 0, 50, "%")
     return {
-        outlet: BankFacts(flow, hit and hit / 100)
-        for outlet, flow, hit in zip(_outlets(table), flows, hits, strict=True)
+        outlet: BankFacts(flow, hit and hit / 100, carry and carry / 100)
+        for outlet, flow, hit, carry in zip(_outlets(table), flows, hits, carried, strict=True)
     }
 
 
@@ -156,10 +155,11 @@ TABLES = {
     ),
     "banks": TableFile(
         "Banks",
-        "One open nozzle's flow of free air, and the share of shots that you saw move their item.",
-        ("outlet", "nozzle_l_per_min", "hit_percent"),
+        "All optional: one open nozzle's flow of free air, and of 100 shots that you watched, "
+        "how many moved their item and how many took a neighbour along.",
+        ("outlet", "nozzle_l_per_min", "hit_percent", "carry_percent"),
         ("outlet",),
-        (("white paper", "180", "98.5"),),
+        (("white paper", "180", "98.5", "0.2"),),
         _banks,
     ),
 }

@@ -4,7 +4,9 @@ Each site hides from the report its true mix, its bundle's mistakes, its masses,
 while it was blind. The report gets only what a box would have: verdicts, a confusion, audits and a scale.
 """
 
+import tempfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -32,7 +34,7 @@ ROUTING = Routing(
 _TRUE_GRADES = [*GRADES, UNKNOWN]
 _MG_PER_MM2 = np.array([0.16, 0.12, 0.5, 0.9, 1.6, 0.8])
 _MIN_CONFIDENCE = 0.6
-_ITEM_MS, _ITEM_MM = 250, 400
+_ITEM_MM = 400
 
 
 class SteppedClock(Clock):
@@ -56,21 +58,26 @@ class Trial:
     """The purity that the box's verdicts alone would claim."""
     audits: int
 
+    @property
+    def is_covered(self) -> bool:
+        estimate = self.reported.purity
+        return estimate is not None and estimate.low <= round(float(self.purity), 9) <= estimate.high
+
 
 class SimulatedLine:
-    """One site with one imperfect bundle. About 2% to 12% of its verdicts are wrong or unknown."""
+    """One site with one imperfect bundle."""
 
     def __init__(self, box: Box, seed: int, utc_ms: int = 1_798_790_400_000) -> None:
         self.box, self.clock, self.bundle = box.prepare(), SteppedClock(utc_ms), f"v1-{seed:08x}"
         self._random = random = np.random.default_rng(seed)
         self._clarity = random.uniform(3.1, 4.2) + random.normal(0, 0.25, len(GRADES))
         self._likeness = np.abs(random.normal(0, 0.45, (len(_TRUE_GRADES), len(GRADES))))
-        self._dirt, self._refusal = random.uniform(0, 0.3), random.uniform(0.5, 0.95)
+        self._dirt, self._refusal = random.uniform(0, 0.3), random.uniform(0.1, 0.7)
         self._weighed, self._air_checked = map(bool, random.random(2) < (0.6, 0.5))
         self._believed = _MG_PER_MM2 * random.uniform(*((0.8, 1.25) if self._weighed else (0.5, 1.8)), 6)
         self._misses, self._carried = random.uniform(0.003, 0.05), random.uniform(0, 0.008)
         self._audits: list[tuple[object, ...]] = []
-        self._number = 0
+        self.items, self.item_ms = 0, 250
         self.ledger = LedgerWriter(box.ledger, 1e10, self.clock)
         self.ledger.routing = ROUTING
         self.ledger.add_bundle(self.bundle, self._measure_confusion(int(random.choice([30, 100, 300]))))
@@ -95,7 +102,7 @@ class SimulatedLine:
     def run(self, count: int, audits: int) -> tuple[Array, Array]:
         """Gives kilograms by outlet and grade: the truth, and the box's belief."""
         random, rest = self._random, len(ROUTING.outlets) - 1
-        untaught = random.uniform(0, 0.03)
+        untaught = random.uniform(0, 0.02)
         mix = np.append(random.dirichlet([5, 7, 5, 2.5, 1.5]) * (1 - untaught), untaught)
         true, area_mm2 = random.choice(len(mix), count, p=mix), random.lognormal(9.5, 0.6, count)
         # Small and dirty items are harder than those of the taught piles.
@@ -117,7 +124,7 @@ class SimulatedLine:
             event = self.ledger.add_event("blind", "camera-lost")
             load = random.uniform(0.6, 1.6)
             self.ledger.put_event(
-                replace(event, seconds=blind * load * _ITEM_MS / 1000, belt_mm=blind * load * _ITEM_MM)
+                replace(event, seconds=blind * load * self.item_ms / 1000, belt_mm=blind * load * _ITEM_MM)
             )
             self._travel(blind * load)
         seen = np.flatnonzero(is_seen)
@@ -148,7 +155,7 @@ class SimulatedLine:
     def _row(
         self, shares: Array, verdict: int, outlet: str, result: str, mass_g: float, area_mm2: float
     ) -> ItemRow:
-        self._number += 1
+        self.items += 1
         likeliest = sorted(zip(shares.tolist(), GRADES, strict=True), reverse=True)[:3]
         detail = {
             "likeliest": {grade: round(share, 3) for share, grade in likeliest if share >= 0.005},
@@ -159,20 +166,20 @@ class SimulatedLine:
                 "unsure" if likeliest[0][0] < _MIN_CONFIDENCE else "unlike anything taught"
             )
         row = ItemRow(
-            self._number, self.clock.ms, True, grade, likeliest[0][0], "fused", float(mass_g), outlet, result,
+            self.items, self.clock.ms, True, grade, likeliest[0][0], "fused", float(mass_g), outlet, result,
             self.bundle, self._air_checked, detail, float(area_mm2), weighed=self._weighed,
         )  # fmt: skip
         self.ledger.add_item(row)
         if result == "fired":
             self.ledger.add_pulse((outlet, 1), round(mass_g * 1e7))
         self._travel(1)
-        if self._number % 10_000 == 0:
+        if self.items % 10_000 == 0:
             self.ledger.flush()
         return row
 
     def _travel(self, items: float) -> None:
-        self.ledger.add_travel(items * _ITEM_MS / 1000, items * _ITEM_MM)
-        self.clock.ms += round(items * _ITEM_MS)
+        self.ledger.add_travel(items * self.item_ms / 1000, items * _ITEM_MM)
+        self.clock.ms += round(items * self.item_ms)
 
     def _grade(self, true: Array, hardness: Array) -> tuple[Array, Array]:
         evidence = self._likeness[true] + self._random.normal(size=(len(true), len(GRADES)))
@@ -190,3 +197,12 @@ class SimulatedLine:
             counts = np.bincount(self._grade(np.full(pictures, index), np.zeros(pictures))[1])
             confusion[grade] = {_TRUE_GRADES[each]: int(counts[each]) for each in np.flatnonzero(counts)}
         return confusion
+
+
+def try_site(seed: int, items: int) -> Trial:
+    """One lot at a new site."""
+    with tempfile.TemporaryDirectory() as folder:
+        line = SimulatedLine(Box(Path(folder)), seed)
+        trial = line.try_lot(items)
+        line.ledger.close()
+    return trial

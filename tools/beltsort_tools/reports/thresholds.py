@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltsort.arrays import Array
-from beltsort.grades import UNKNOWN, GradeTree
+from beltsort.grades import GradeTree, lineage
 from beltsort.ledger.routing import Routing
 from beltsort.ledger.rows import PERIOD_MS
 from beltsort_tools.reports.counts import Bounds
@@ -60,17 +60,19 @@ def try_thresholds(
     mass_g = _truths(sample, grading) * g_per_mm2 * np.array([[each.area_mm2] for each in sample])
     names = sorted({*grading.grades[:-1], *(name for each in sample for name in each.shares)})
     tree, in_use = GradeTree(names), Counter(each.min_confidence for each in sample).most_common(1)[0][0]
-    paths = [
-        tree.likeliest(each.shares.get(name, 0) for name in names)[::-1] if each.is_familiar else []
-        for each in sample
-    ]
-    routes = {name: routing.outlet_of(name, names) for name in {UNKNOWN, *(n for p in paths for n, _ in p)}}
+    routes = {name: routing.outlet_of(name, names) for grade in names for name in lineage(grade)}
+    # A column for each level of an item's grade, from its family down. Column 0 is where it goes if unsure.
+    shares = np.full((len(sample), 1 + max((len(lineage(name)) for name in names), default=0)), -1.0)
+    targets = np.full(shares.shape, routing.unknown_to, object)
+    for row, each in enumerate(sample):
+        if each.tangled:
+            targets[row] = routing.tangled_to
+        elif each.is_familiar:
+            for column, (name, share) in enumerate(tree.likeliest([each.shares.get(n, 0) for n in names]), 1):
+                shares[row, column], targets[row, column] = share, routes[name]
     homes, results = np.array([routing.home_of(grade) for grade in grading.grades]), []
     for threshold in sorted({*THRESHOLDS, in_use}):
-        verdicts = (next((name for name, share in path if share >= threshold), UNKNOWN) for path in paths)
-        sent = np.array(
-            [routing.tangled_to if r.tangled else routes[v] for r, v in zip(sample, verdicts, strict=True)]
-        )
+        sent = targets[np.arange(len(sample)), (shares >= threshold).sum(axis=1)].astype(str)
         for outlet in outlets:
             got_g, wanted_g = mass_g[sent == outlet], float(mass_g[:, homes == outlet].sum())
             right_g, all_g = float(got_g[:, homes == outlet].sum()), float(got_g.sum())
