@@ -118,7 +118,9 @@ def test_a_lot_on_the_belt_agrees_with_the_items_and_the_valves(rig):
     assert report.outlets[0].counted_kg == pytest.approx(sum(each["mass_g"] for each in fired) / 1000)
     assert sum(each.pulses for each in report.air) == pytest.approx(len(rig.pulses(since_ns)), abs=4)
     assert report.line.belt_m == pytest.approx((rig.travel_mm - since_mm) / 1000, abs=1.1)
-    assert (report.line.blind_s, report.evidence.pictures >= 16) == (pytest.approx(2, abs=0.6), True)
+    assert report.line.blind_s == pytest.approx(2, abs=0.6)
+    confusion = rig.appliance.bundles.loaded.edition.confusion
+    assert report.evidence.pictures == sum(sum(row.values()) for row in confusion.values()) > 0
 
 
 def record(rig, seconds, during=lambda: None):
