@@ -2,7 +2,11 @@ import csv
 import json
 from html.parser import HTMLParser
 
+import pytest
+
+from beltsort.errors import UserError
 from beltsort.ledger.routing import Routing
+from beltsort_tools.cli import reports as commands
 from beltsort_tools.reports.exports import as_csv, as_json
 from beltsort_tools.reports.handover import write_recent_report
 from beltsort_tools.reports.page import as_fragment, as_page
@@ -55,14 +59,16 @@ def test_pages_of_idle_and_massless_days(plant, tmp_path):
     assert "6 December 2026 to 4 January 2027" in (tmp_path / "report.html").read_text()
 
 
-def test_the_commands(plant, beltsort, tmp_path):
+def test_the_commands(plant, beltsort, tmp_path, capsys):
     (tmp_path / "limits.csv").write_text("Outlet;Max percent\ncans;0,001\n")
-    beltsort("report-table", "limits", "limits.csv")
+    commands.report_table(commands.TableName.LIMITS, tmp_path / "limits.csv", state=plant.box.root)
     assert "Lot 1 (A7) is open" in beltsort("lot", "start", "cans", "--name", "A7").out
     plant.feed(200).feed(200, "paper")
-    assert "add --sure" in beltsort("lot", "close", "cans", "--weight", "2000", fails=True).err
-    assert beltsort("lot", "close", "cans", "--weight", "21", "--json").records[0]["weight_kg"] == 21
-    beltsort("report", "--lot", "a7", "--out", "a7.csv")
+    with pytest.raises(UserError, match="add --sure"):
+        commands.close("cans", "2000", state=plant.box.root)
+    commands.close("cans", "21", state=plant.box.root, as_json=True)
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["weight_kg"] == 21
+    commands.report(lot="a7", out=tmp_path / "a7.csv", state=plant.box.root)
     with (tmp_path / "a7.csv").open(encoding="utf-8-sig") as file:
         rows = {row["measure"]: row for row in csv.DictReader(file) if row["section"] == "outlets"}
     assert (rows["items"]["value"], rows["verdict"]["outlet"]) == ("200", "cans")

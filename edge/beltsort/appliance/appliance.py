@@ -269,6 +269,7 @@ class Appliance:
 
     def _book(self, decisions: list[Decision]) -> list[Decision]:
         booked, gathering = [], self.keeper.gathering
+        self.ledger.add_bundle(self.graders.loaded.edition.label, self.graders.loaded.edition.confusion)
         for decision in decisions:
             is_taught = gathering is not None and gathering.covers(decision.time_ns)
             row = self.items.decided(
