@@ -6,12 +6,21 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from beltsort.box.control import ask
+from beltsort.box.folder import Box
+from beltsort.box.status import read_status
+from beltsort_tools.simulator.fast_forward import FastForward
+from beltsort_tools.simulator.live_demo import prepare
+from beltsort_tools.simulator.plant import GRADES
+
+PILE_ITEMS = 10
 PATIENCE_MS = 120_000
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -21,20 +30,51 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@contextmanager
-def demo(folder, *options):
+def commission(box):
+    """Only as much of what the demo would do as sorting needs, since that takes most of these tests' time."""
+    plant = prepare(box, seed=1, is_fresh=True, progress=lambda *_: None)
+    with FastForward(box, plant).answering() as forward:
+        for step in ("layout", "exposure", "focus", "chart", "flat", "odometer", "empty", "routes"):
+            assert (result := forward.do_step(step)).passed, result
+        for grade in GRADES:
+            forward.go_live(forward.run_pile(grade, PILE_ITEMS).propose(None, lambda *_: None))
+
+
+@pytest.fixture(scope="session")
+def box(browser, tmp_path_factory):
+    commission(box := Box(tmp_path_factory.mktemp("simulated") / "box"))
+    return box
+
+
+@pytest.fixture(scope="session")
+def console(box):
+    """The address of the one console that all these tests share."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "beltsort", "demo", "--console", "--state", folder, "--port", str(port)]
-    log = folder.with_suffix(".log")
+    command = [
+        sys.executable,
+        "-m",
+        "beltsort",
+        "demo",
+        "--console",
+        "--state",
+        box.root,
+        "--port",
+        str(port),
+    ]
+    log = box.root.with_suffix(".log")
     with (
         log.open("w") as errors,
         subprocess.Popen(
-            [*command, *options], stdout=subprocess.PIPE, stderr=errors, text=True, start_new_session=True
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, start_new_session=True
         ) as running,
     ):
         try:
             assert any("The console is at" in line for line in running.stdout), log.read_text()
+            deadline_s = time.monotonic() + PATIENCE_MS / 1000
+            while not ((status := read_status(box)) and status.readings):
+                assert time.monotonic() < deadline_s, log.read_text()
+                time.sleep(0.1)
             yield f"http://127.0.0.1:{port}"
         finally:
             with suppress(ProcessLookupError):
@@ -42,21 +82,10 @@ def demo(folder, *options):
     assert "Traceback" not in log.read_text()
 
 
-@pytest.fixture(scope="module")
-def sorting_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("sorting") / "box"
-
-
-@pytest.fixture(scope="module")
-def sorting_box(sorting_folder):
-    with demo(sorting_folder) as address:
-        yield address
-
-
 @pytest.fixture
-def new_box(tmp_path):
-    with demo(tmp_path / "box", "--fresh") as address:
-        yield address
+def sorting_box(box, console):
+    ask(box, "arm")
+    return console
 
 
 @pytest.fixture(scope="session")
@@ -85,6 +114,18 @@ def page(browser, screen):
     yield context.new_page()
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def act(page):
+    """Presses a button, and waits until the page has been drawn anew and its job has ended."""
+
+    def press(name, scope=page):
+        page.evaluate("document.getElementById('page').dataset.old = ''")
+        scope.get_by_role("button", name=name, exact=isinstance(name, str)).first.click()
+        expect(page.locator("#page:not([data-old]):not(:has([inert]))")).to_be_attached()
+
+    return press
 
 
 @pytest.fixture

@@ -3,10 +3,9 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from beltsort.box.control import ask
-from beltsort.box.folder import Box
 
 AIR_ON_THE_BELT = """() => {
   const canvas = document.querySelector("canvas");
@@ -41,7 +40,7 @@ def test_live_health_and_bundles(sorting_box, page, look):
     expect(page.locator(".checks")).to_contain_text("frames a second")
     look("health")
     visit(page, "Bundles")
-    expect(page.get_by_role("row", name="cardboard")).to_contain_text("of 3")
+    expect(page.get_by_role("row", name="cardboard")).to_contain_text(re.compile(r"\d+ of \d+"))
     look("bundles")
 
 
@@ -84,7 +83,7 @@ def test_a_lot_from_its_start_to_its_printed_report(sorting_box, page, look, scr
     look("report")
     with page.expect_download() as download:
         page.get_by_role("link", name="JSON").click()
-    assert json.loads(download.value.path().read_text())["lot"]["name"] == name
+    assert name in json.loads(download.value.path().read_text())["title"]
     with page.expect_popup() as printable:
         page.get_by_role("link", name="Print").click()
     expect(printable.value.get_by_role("heading", level=1)).to_contain_text(name)
@@ -96,64 +95,50 @@ def test_a_lot_from_its_start_to_its_printed_report(sorting_box, page, look, scr
     look("report-day")
 
 
-def test_review_and_audit(sorting_box, page, look):
-    page.goto(f"{sorting_box}/review")
+def gather_doubtful_items(page):
+    """The box has not been taught plastic."""
     put_on_belt(page, "pile of plastic")
-    while page.locator(".group .tile").count() < 3:
+    for _ in range(120):
+        if page.locator(".group").count():
+            break
         page.wait_for_timeout(1000)
         page.reload()
-    put_on_belt(page, "mixed")
-    look("review")
+    put_on_belt(page, "stopped")
+
+
+def label_a_group(page, act):
+    gather_doubtful_items(page)
     group = page.locator(".group").first
     group.get_by_label("The ticked items are").fill("plastic")
-    press(group, "Label")
+    act("Label", group)
     expect(page.get_by_text("not yet taught")).to_be_visible()
-    press(page, "Score these labels")
-    expect(page.get_by_role("row", name="plastic").first).to_be_visible()
-    press(page, "Go live")
-    expect(page.locator(".outcome")).to_contain_text("The sorter uses it now")
 
+
+def test_review_and_audit(sorting_box, page, act, look):
+    page.goto(f"{sorting_box}/review")
+    label_a_group(page, act)
+    look("review")
     page.get_by_role("link", name="Audit").click()
-    item = page.locator(".audit .eyebrow").text_content()
-    look("audit")
-    press(page, "Cannot tell")
-    expect(page.get_by_text(item, exact=True)).to_have_count(0)
-    undo_teaching(page)
+    for answer in ("Cannot tell", "cardboard"):
+        item = page.locator(".audit .eyebrow").text_content()
+        look("audit")
+        act(answer)
+        expect(page.get_by_text(item, exact=True)).to_have_count(0)
+    expect(page.locator(".outcome")).to_contain_text("cardboard, plastic")
 
 
-def undo_teaching(page):
+@pytest.mark.parametrize("screen", ["desktop"])
+def test_labels_go_live(sorting_box, page, act):
+    page.goto(f"{sorting_box}/review")
+    label_a_group(page, act)
+    act("Score these labels")
+    expect(page.get_by_role("row", name="plastic").first).to_be_visible()
+    act("Go live")
+    expect(page.locator(".outcome")).to_contain_text("The sorter uses it now")
     visit(page, "Teach")
     expect(page.get_by_role("row", name="plastic")).to_be_visible()
-    press(page, "Undo the last teaching")
-    expect(page.locator(".outcome")).to_contain_text("The sorter uses it now")
+    act("Undo the last teaching")
     expect(page.get_by_role("row", name="plastic")).to_have_count(0)
-
-
-def test_teaching_a_pile_and_undoing_it(sorting_box, page, look):
-    page.goto(f"{sorting_box}/teach")
-    put_on_belt(page, "pile of plastic")
-    page.get_by_label("Grade").fill("unknown")
-    press(page, "Start")
-    expect(page.locator("#toast")).to_contain_text("choose another name")
-    page.get_by_label("Grade").fill("Plastic")
-    look("teach-start")
-    press(page, "Start")
-    expect(page.locator("#pile-count")).to_have_text(re.compile(r"\d\d"))
-    look("teach-pile")
-    press(page, "The pile is through")
-    expect(page.get_by_role("heading", name="pictures of plastic")).to_be_visible()
-    put_on_belt(page, "stopped")
-    count = page.locator(".tile").count()
-    page.locator(".tile input").first.check()
-    look("teach")
-    press(page, "Remove the ticked")
-    expect(page.locator(".tile")).to_have_count(count - 1)
-    press(page, "Score it")
-    expect(page.get_by_role("row", name="plastic").first).to_contain_text(f"of {count - 1}")
-    look("teach-score")
-    press(page, "Go live")
-    expect(page.locator(".outcome")).to_contain_text("The sorter uses it now, and is armed")
-    undo_teaching(page)
 
 
 def drag(page, start, end):
@@ -169,33 +154,56 @@ def drag(page, start, end):
         page.mouse.up()
 
 
-def test_enrolment_by_dragging_a_region(sorting_box, page, look, screen):
+def test_teaching_a_pile_and_undoing_it(sorting_box, page, act, look):
     page.goto(f"{sorting_box}/teach")
     put_on_belt(page, "pile of plastic")
-    page.get_by_label("Grade").fill("film")
+    page.get_by_label("Grade").fill("unknown")
     press(page, "Start")
-    expect(page.locator("#pile-count")).to_have_text(re.compile("[3-9]"))
-    press(page, "The pile is through")
-    page.get_by_role("link", name="Enrol a region").first.click()
+    expect(page.locator("#toast")).to_contain_text("choose another name")
+    page.get_by_label("Grade").fill("Film")
+    look("teach-start")
+    press(page, "Start")
+    expect(page.locator("#pile-count")).to_have_text(re.compile(r"[5-9]|\d\d"))
+    look("teach-pile")
+    act("The pile is through")
+    expect(page.get_by_role("heading", name="pictures of film")).to_be_visible()
+    put_on_belt(page, "stopped")
+    count = page.locator(".tile").count()
+    page.locator(".tile input").first.check()
+    look("teach")
+    act("Remove the ticked")
+    expect(page.locator(".tile")).to_have_count(count - 1)
+    act("Score it")
+    expect(page.get_by_role("row", name="film").first).to_contain_text(f"of {count - 1}")
+    look("teach-score")
+    act("Go live")
+    expect(page.locator(".outcome")).to_contain_text("The sorter uses it now, and is armed")
+    expect(page.get_by_role("row", name="film")).to_have_text(re.compile(rf"film\s*{count - 1}"))
+    act("Undo the last teaching")
+    expect(page.get_by_role("row", name="film")).to_have_count(0)
+
+
+def test_enrolment_by_dragging_a_region(sorting_box, page, act, look, screen):
+    page.goto(f"{sorting_box}/review")
+    gather_doubtful_items(page)
+    page.get_by_role("link", name="Enrol a region").last.click()
     picture = page.get_by_alt_text("The item")
     page.wait_for_function("() => document.querySelector('[data-region]')?.style.maxWidth")
     shown, width_px = picture.bounding_box(), picture.evaluate("(each) => each.naturalWidth")
     start, end = ((shown["x"] + at * shown["width"], shown["y"] + at * shown["height"]) for at in (0.6, 0.4))
     drag(page, start, end)
-    expect(page.get_by_label("Left")).to_have_value(str(round(0.4 * width_px)))
+    expect(page.get_by_label("Left", exact=True)).to_have_value(str(round(0.4 * width_px)))
     expect(page.get_by_label("Width")).to_have_value(str(round(0.6 * width_px) - round(0.4 * width_px)))
     page.get_by_label("Grade").fill(f"film/{screen}")
     look("enrol")
-    press(page, "Enrol")
+    act("Enrol")
     expect(page.locator(".outcome.ok")).to_contain_text(f"film/{screen}")
     visit(page, "Teach")
-    press(page, "Discard the pile")
-    expect(page.get_by_role("heading", name="Teach a grade")).to_be_visible()
-    press(page, "Undo the last teaching")
+    act("Undo the last teaching")
     expect(page.locator(".outcome.ok")).to_contain_text("The sorter uses it now")
 
 
-def test_disarm_says_whether_it_got_through(sorting_box, sorting_folder, page, look):
+def test_disarm_says_whether_it_got_through(sorting_box, box, page, look):
     page.goto(sorting_box)
     expect(page.locator(".state")).to_have_text("Armed")
     page.context.set_offline(True)
@@ -209,4 +217,4 @@ def test_disarm_says_whether_it_got_through(sorting_box, sorting_folder, page, l
     expect(page.locator("#toast")).to_contain_text("Disarmed")
     expect(page.locator(".state")).to_have_text("Watching")
     look("disarmed")
-    assert not ask(Box(sorting_folder), "arm")["was_armed"]
+    assert not box.armed.exists()

@@ -17,6 +17,14 @@ def blueprint(shared: Shared) -> Blueprint:
     page, box = Blueprint("lots", __name__, url_prefix="/lots"), shared.box
     page.add_app_template_filter(moment)
 
+    counts_kg = shared.feed(
+        lambda: {lot.number: lots.counted_kg(box, lot) for lot in lots.list_lots(box) if lot.is_open}, 1
+    )
+
+    @page.get("/<int:number>/counted")
+    def counted(number: int) -> ResponseReturnValue:
+        return render_template("parts/counted.html", counted_kg=counts_kg.get().get(number))
+
     @page.get("")
     def show() -> ResponseReturnValue:
         skip = round(forms.optional_number("skip", "The lots to skip", 0, 1e9) or 0)
@@ -33,6 +41,7 @@ def blueprint(shared: Shared) -> Blueprint:
         outlet, name = forms.text("outlet", "The outlet"), forms.text("name", "The name", False)
         with shared.slow.take():
             lot = lots.start_lot(box, outlet, name)
+        counts_kg.expire()
         return done(None, f"{lot.title} has started at {lot.outlet}.")
 
     @page.post("/<int:number>/close")

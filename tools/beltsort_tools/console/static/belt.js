@@ -17,7 +17,7 @@ function captionOf(item) {
 function draw(canvas, picture, belt, isSideways) {
   const density = window.devicePixelRatio;
   const [wideMm, highMm] = isSideways ? [belt.length_mm, belt.width_mm] : [belt.width_mm, belt.length_mm];
-  const scale = Math.min(canvas.parentElement.clientWidth / wideMm, (innerHeight * 0.8) / highMm);
+  const scale = Math.min(canvas.parentElement.clientWidth / wideMm, (innerHeight * 0.7) / highMm);
   const [width, height] = [wideMm * scale, highMm * scale];
   Object.assign(canvas, { width: width * density, height: height * density });
   canvas.style.width = `${width}px`;
@@ -37,7 +37,7 @@ function draw(canvas, picture, belt, isSideways) {
   Object.assign(pen, { lineWidth: 1.5, fillStyle: AIR, strokeStyle: "#fff" });
   for (const shot of belt.items.flatMap((item) => item.shots)) {
     pen.beginPath();
-    pen.roundRect(...place(shot.across_mm - 3 / scale, shot.top_mm, 6 / scale, shot.length_mm), 3);
+    pen.roundRect(...place(shot.across_mm - 2 / scale, shot.top_mm, 4 / scale, shot.length_mm), 3);
     pen.stroke();
     pen.fill();
   }

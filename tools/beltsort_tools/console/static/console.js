@@ -31,7 +31,9 @@ async function redraw() {
   if (!response.ok) return say(await messageOf(response), true);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("page");
   if (drawing !== drawings) return;
-  document.getElementById("page").replaceWith(document.adoptNode(fresh));
+  const old = document.getElementById("page");
+  old.replaceWith(document.adoptNode(fresh));
+  if (old.dataset.view !== fresh.dataset.view) scrollTo(0, 0);
   enliven(fresh);
   fresh.querySelector("#job .note, .outcome[role], #prompt h2")?.scrollIntoView({ block: "nearest" });
 }
@@ -116,4 +118,5 @@ document.addEventListener("submit", async (event) => {
 
 document.addEventListener("change", (event) => event.target.closest("[data-on-change]")?.requestSubmit());
 toast.addEventListener("click", () => (toast.textContent = ""));
+document.addEventListener("input", () => (toast.textContent = ""));
 enliven(document);
