@@ -55,6 +55,9 @@ eject_all_but = ["green"]
 def card(grade, random):
     size = tuple(random.integers(45, 65, 2))
     picture = (COLOURS[grade] + random.normal(0, 1.5, (*size, 3))).astype(np.uint8)
+    if grade not in ("red", "green"):
+        # A bundle that has seen only two plain colours would take a third for one of them.
+        picture[-14:] = np.where(np.indices((14, size[1])).sum(axis=0) % 8 < 4, 240, 110)[..., None]
     return Sprite(grade, picture, np.ones(size, np.uint8), 2.0)
 
 

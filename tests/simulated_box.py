@@ -5,7 +5,6 @@ from collections import defaultdict
 from contextlib import ExitStack
 
 import numpy as np
-from gpiozero.pins.mock import MockFactory, MockPin
 
 import cards
 from beltsort.appliance.appliance import Appliance, Parts
@@ -18,37 +17,34 @@ from beltsort.ledger.reading import last_events, last_items
 from beltsort.odometer.encoder import EncoderOdometer
 from beltsort.sensors.frames import CameraError, Frame
 from beltsort.site.load import load_site
+from beltsort.valves.mock_pins import TappedFactory
 from beltsort.valves.settings import valve_settings
-from beltsort.valves.station import Station
 from beltsort_tools.simulator.camera import SimulatedCamera
+from beltsort_tools.simulator.stage import Stage
 from beltsort_tools.simulator.stream import Placed
 
 S = 1_000_000_000
 VALVE_PINS = [pin for pins in cards.VALVES.values() for pin in pins]
 
 
-class SimulatedBox:
+class SimulatedBox(Stage):
     """It is the appliance's clock, camera and valve link. Tests set its attributes to break things."""
 
     def __init__(self, folder, interlock_closed=True, wall_offset_ms=0):
+        super().__init__(
+            TappedFactory(self._on_write, lambda name: self.closed[int(name.removeprefix("GPIO"))]), float
+        )
         self.box = Box(folder).prepare()
         self.time_ns, self.wall_offset_ms = 100 * S, time.time_ns() // 1_000_000 - 100_000 + wall_offset_ms
         self.speed_mm_per_s, self.travel_mm, self.grades = 1000, 0.0, ["red", "green"]
         self.is_plugged_in = self.encoder_works = self.disk_works = self.network_runs = True
         self.spoil = lambda picture: picture
         self.edges, self.decisions, self.openings = defaultdict(list), [], 0
-        self._random, self._on_belt, self._counted, self._wake_ns, self._steps = (
-            np.random.default_rng(1),
-            [],
-            0,
-            0,
-            0,
-        )
+        self._random, self._on_belt, self._steps = np.random.default_rng(1), [], 0
         self._next_card_mm = 200
         site_file = load_site(self.box.own_site)
         self._camera = SimulatedCamera(site_file.site, self._random)
-        self._odometer, self._settings = EncoderOdometer(4.0), valve_settings(site_file.site)
-        self._pins, self._station = self._mock_pins(), None
+        self._odometer, self.settings = EncoderOdometer(4.0), valve_settings(site_file.site)
         self.closed = {cards.INTERLOCK: interlock_closed, cards.AIR: True, cards.BUTTON: False}
         parts = Parts(self._open_camera, self._odometer, self, self, on_mock_pins=False)
         self.appliance = Appliance(self.box, site_file, Bundles(self.box, site_file), parts)
@@ -82,7 +78,7 @@ class SimulatedBox:
     def stop(self):
         self.appliance.close_valves()
         self.decisions += self.appliance.wind_down()
-        self._station.close(self.time_ns)
+        self.close()
         self.appliance.close()
         self.appliance.bundles.close()
 
@@ -120,28 +116,12 @@ class SimulatedBox:
         self.run_until(lambda: self.pulses(since_ns) and self.level(cards.SORTING))
         return self
 
-    # The clock
-
-    def now_ns(self):
-        return self.time_ns
-
-    def utc_ms(self):
-        return self.time_ns // 1_000_000 + self.wall_offset_ms
-
     def sleep(self, seconds):
-        began_ns, began_mm, end_ns = self.time_ns, self.travel_mm, self.time_ns + round(seconds * S)
-        while self._station and self._wake_ns <= end_ns:
-            self.time_ns = max(self._wake_ns, self.time_ns)
-            self._wake_ns = self._station.tick(self.time_ns)
-        self.time_ns, self.travel_mm = end_ns, began_mm + self.speed_mm_per_s * seconds
-        while (self._counted + 1) * 4 <= self.travel_mm:
-            self._counted += 1
-            if self.encoder_works:
-                self._odometer.count_edge(
-                    began_ns + round((self._counted * 4 - began_mm) / self.speed_mm_per_s * S), 1
-                )
-
-    # The camera
+        began_ns, began_mm = self.time_ns, self.travel_mm
+        self._travel_mm = lambda time_s: began_mm + self.speed_mm_per_s * (time_s - began_ns / S)
+        self.wheel = (self._odometer, 4.0) if self.encoder_works else None
+        super().sleep(seconds)
+        self.travel_mm = self._travel_mm(self.time_ns / S)
 
     def _open_camera(self, _: ExitStack):
         self.openings += 1
@@ -164,32 +144,5 @@ class SimulatedBox:
         picture = self._camera.expose(self.time_ns / S, self.travel_mm, self.speed_mm_per_s, self._on_belt)
         return Frame(self.spoil(picture), self.time_ns)
 
-    # The valve link
-
-    def start(self):
-        self._station = Station(self._settings, self._pins)
-        self._wake_ns = self._station.tick(self.time_ns)
-
-    def send(self, motion, shots, command):
-        self._station.receive(motion, shots, self.time_ns, command)
-        self._wake_ns = self._station.tick(self.time_ns)
-
-    def reports(self):
-        self._station.forget(report := self._station.report())
-        return [report]
-
-    def _mock_pins(self):
-        rig = self
-
-        class Pin(MockPin):
-            def _get_state(self):
-                number = int(self.info.name.removeprefix("GPIO"))
-                return not rig.closed[number] if number in rig.closed else self._state
-
-            def _set_state(self, value):
-                self._state = bool(value)
-                rig.edges[int(self.info.name.removeprefix("GPIO"))].append((rig.time_ns, bool(value)))
-
-        factory = MockFactory(pin_class=Pin)
-        factory.reset()
-        return factory
+    def _on_write(self, name, value):
+        self.edges[int(name.removeprefix("GPIO"))].append((self.time_ns, value == "1"))

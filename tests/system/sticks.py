@@ -64,7 +64,8 @@ def unplug(box, name):
 
 
 def fill(box, stick, update):
-    box.run("udevadm control --stop-exec-queue")
+    # With its queue stopped, udev loads no driver.
+    box.run("modprobe -a xhci_pci usb_storage sd_mod; udevadm settle; udevadm control --stop-exec-queue")
     name = box.machine.plug(stick)
     wait_for(lambda: box.machine.attempt("mount /dev/sda /media").code == 0, "the stick")
     box.run(f"cat >/media/{update.name}; umount /media", update.read_bytes())

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,8 +18,9 @@ from beltsort.box.control import ask
 from beltsort.box.folder import Box
 from beltsort.box.status import read_status
 from beltsort.graders.subject import Subject
+from beltsort_tools.simulator.drawing import draw_item
 from beltsort_tools.teaching.site import propose_dataset
-from beltsort_tools.training.lessons import read_lessons
+from beltsort_tools.training.lessons import Lesson, read_lessons
 from beltsort_tools.training.train import Recipe, train_bundle
 
 VALVE_PINS = {"GPIO17", "GPIO22", "GPIO27"}
@@ -112,22 +114,32 @@ class Rig:
         return (max(last_lows.values()) - sent_ns) / 1e6
 
 
-def arm_box(folder: Path) -> Path:
-    """Teach, calibrate and arm, as a user would. Gives the site file, whose folder is the box's."""
+def arm_box(folder: Path, is_busy: bool = False) -> Path:
+    """Teach, calibrate and arm, as a user would. Gives the site file, whose folder is the box's.
+
+    The belt has a long board every 2 s, or if it is busy, ten cards a second and a bundle of full size.
+    """
     belt = np.full((12_000, 240, 3), 50, np.uint8)
-    for lead in range(2400, 11_000, 3000):
-        belt[lead : lead + 1200, 70:170] = _BOARD
+    for lead in range(300, 11_700, 150) if is_busy else range(2400, 11_000, 3000):
+        belt[lead : lead + (60 if is_busy else 1200), 70:170] = _BOARD
     writer = cv2.VideoWriter(str(folder / "belt.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 60, (240, 240))
     for top in range(0, len(belt) - 240, 25):
         writer.write(belt[top : top + 240])
     writer.release()
-    (site := folder / "site.toml").write_text(_SITE)
+    (site := folder / "site.toml").write_text(_SITE.replace("late_mm = 50\n", "") if is_busy else _SITE)
     random = np.random.default_rng(0)
     for index in range(5):
         picture = (_BOARD + random.normal(0, 2, (150 + 20 * index, 100, 3))).astype(np.uint8)
         Subject(picture, mm_per_px=1.0).write(folder / "boards" / "board" / f"{index}.png")
     recipe = Recipe(looks_px=[64], views=1)
-    train_bundle(read_lessons(folder / "boards"), recipe=recipe).bundle.save(folder / "boards.bundle")
+    sprites = [draw_item(random) for _ in range(90 if is_busy else 0)]
+    drawn = [
+        Lesson(partial(Subject, each.picture, each.mask), each.grade, str(n))
+        for n, each in enumerate(sprites)
+    ]
+    train_bundle([*read_lessons(folder / "boards"), *drawn], recipe=recipe).bundle.save(
+        folder / "boards.bundle"
+    )
     propose_dataset(Box(folder), folder / "boards", [], None, lambda *_: None).confirm()
     with running(site) as rig:
         rig.wait_for("grading")

@@ -72,14 +72,18 @@ def _from_pictures(folder: Path) -> Result:
 
 
 def _while_sorting() -> Result:
-    with tempfile.TemporaryDirectory() as scratch, running(arm_box(Path(scratch)), "--service") as rig:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        running(arm_box(Path(scratch), is_busy=True), "--service") as rig,
+    ):
         rig.wait_until(rig.high_pins)
-        began_s = time.monotonic()
+        time.sleep(3)
+        began_s, first = time.monotonic(), last_items(rig.box.ledger, 1)[0]["item"]
         for _ in range(3):
             _teach(rig.box, "--refit")
             _teach(rig.box, "--undo")
         took_s = time.monotonic() - began_s
-        results = Counter(row["result"] for row in last_items(rig.box.ledger, 1000))
+        results = Counter(row["result"] for row in last_items(rig.box.ledger, 100_000) if row["item"] > first)
     note = f"a refit and its undo, three times beside a real sorter on mock pins. Its items: {dict(results)}"
     return Result("teach-sorting", took_s / 3, LIMIT_S, "s", note)
 
