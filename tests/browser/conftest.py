@@ -19,8 +19,9 @@ from beltsort.box.status import read_status
 from beltsort_tools.simulator.fast_forward import FastForward
 from beltsort_tools.simulator.live_demo import prepare
 from beltsort_tools.simulator.plant import GRADES
+from beltsort_tools.teaching.site import propose_dataset
 
-PILE_ITEMS = 10
+PILE_ITEMS = 8
 PATIENCE_MS = 120_000
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -37,7 +38,10 @@ def commission(box):
         for step in ("layout", "exposure", "focus", "chart", "flat", "odometer", "empty", "routes"):
             assert (result := forward.do_step(step)).passed, result
         for grade in GRADES:
-            forward.go_live(forward.run_pile(grade, PILE_ITEMS).propose(None, lambda *_: None))
+            pile = forward.run_pile(grade, PILE_ITEMS)
+            shutil.copytree(box.pile, box.root.parent / "seen" / grade)
+            pile.discard()
+        forward.go_live(propose_dataset(box, box.root.parent / "seen", [], None, lambda *_: None))
 
 
 @pytest.fixture(scope="session")
@@ -104,7 +108,7 @@ def screen(request):
 @pytest.fixture
 def page(browser, screen):
     """No test may end with a script error, a blocked resource, a server error or a request to elsewhere."""
-    context, problems = browser.new_context(**SCREENS[screen]), []
+    context, problems = browser.new_context(**SCREENS[screen], reduced_motion="reduce"), []
     context.set_default_timeout(PATIENCE_MS)
     context.on("weberror", lambda error: problems.append(error.error))
     context.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))

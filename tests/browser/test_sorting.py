@@ -6,7 +6,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-
 AIR_ON_THE_BELT = """() => {
   const canvas = document.querySelector("canvas");
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);

@@ -12,7 +12,7 @@ from beltsort.errors import UserError
 from beltsort_tools.console.app import MAX_REQUEST_BYTES, create_app
 from beltsort_tools.console.guard import Reach
 
-_THREADS = 16
+_THREADS = 24
 """More than can wait in all the queues for slow work, so that one is free to disarm."""
 
 

@@ -34,6 +34,8 @@ def require_password(app: Flask, box: Box) -> None:
         SESSION_COOKIE_NAME="beltsort",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=_SIGNED_IN_FOR_S,
+        # Otherwise a poll that is under way would undo a sign-out.
+        SESSION_REFRESH_EACH_REQUEST=False,
     )
     door, doorkeeper = Blueprint("door", __name__), Doorkeeper(box)
 
