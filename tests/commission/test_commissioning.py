@@ -75,6 +75,13 @@ def test_from_bolted_on_to_sorting(tmp_path):
     assert right >= 0.97 * plant.landed.total()
 
 
+def test_a_belt_that_is_faster_than_planned_fails_the_odometer_step(tmp_path):
+    with FastForward(box := Box(tmp_path).prepare(), Plant(box, HIDDEN, seed=2)).answering() as forward:
+        assert all(forward.do_step(name).passed for name in ("layout", "exposure", "focus", "chart"))
+        Workbench(box).edit(lambda site: site["belt"].update({"max_speed_m_per_s": 1.0}))
+        assert "faster than planned" in forward.do_step("odometer").lines[-1]
+
+
 def test_steps_fail_by_name_and_resume(tmp_path):
     truth = replace(
         HIDDEN, distances_mm=(634,), lags_ms=((9, 5),), crossed=(2, 6), mount=replace(HIDDEN.mount, lamp=0.03)

@@ -96,6 +96,8 @@ def test_one_label_covers_a_group_and_audits_are_written_down(rig, monkeypatch):
     assert len(groups) <= 4 < 12 <= sum(len(group.items) for group in groups)
     blues = [each.item for group in groups for each in group.items if colours[each.item]]
     audited = next(each for each in review.audit() if each.grade == "red")
+    with pytest.raises(UserError, match="Did you mean green"):
+        review.label(blues, "gren")
     review.label(blues, "Blue")
     review.label([audited.item], "green")
     review.label([audited.item], "red")

@@ -284,7 +284,7 @@ class Appliance:
             if gathering and is_taught:
                 gathering.add(entered)
             elif not self.is_on_trial:
-                self.keeper.sampler.offer(entered, row)
+                self.keeper.sampler.offer(entered, row, not self.graders.loaded.unchecked)
         return booked
 
     def _stored_calibration(self) -> Calibration | None:

@@ -128,7 +128,8 @@ class Desk:
         if (gathering := self._appliance.keeper.gathering) is None:
             return lambda: {"seconds_left": 0}
         now_ns = self._appliance.clock.now_ns()
-        gathering.end_ns = min(gathering.end_ns, now_ns) if stop else gathering.end_ns
+        if stop:
+            gathering.end_ns, gathering.is_closed = min(gathering.end_ns, now_ns), True
 
         def finish() -> dict[str, object]:
             gathering.save()

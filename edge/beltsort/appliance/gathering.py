@@ -18,6 +18,8 @@ class Gathering:
         self._lock = threading.Lock()
         self._area_mm2 = 0.0
         self.pictures = 0
+        self.is_closed = False
+        """Once it is, no picture joins those that the person looks through."""
 
     def covers(self, time_ns: int) -> bool:
         return self._began_ns <= time_ns < self.end_ns
@@ -25,7 +27,7 @@ class Gathering:
     def add(self, decision: Decision) -> None:
         """Every item counts towards the area over which the pile's weight is spread."""
         self._area_mm2 += decision.footprint.area_mm2
-        if not decision.tangled and self.pictures < MOST_PICTURES:
+        if not (decision.tangled or self.is_closed) and self.pictures < MOST_PICTURES:
             self.pictures += 1
             self._unsaved.append(decision)
 

@@ -54,8 +54,10 @@ class Sampler:
     def __init__(self, box: Box) -> None:
         self._doubtful, self._audit = Tray(box.unknown, 0.5, 10), Tray(box.audit, 2, 60)
 
-    def offer(self, decision: Decision, row: ItemRow) -> None:
-        self._audit.offer(decision, row)
+    def offer(self, decision: Decision, row: ItemRow, is_checked: bool) -> None:
+        """There is nothing to audit before the bundle is checked, when set-up's sheets ride the belt."""
+        if is_checked:
+            self._audit.offer(decision, row)
         if (
             not decision.verdict.accepted or decision.verdict.confidence < DOUBTFUL_BELOW
         ) and not decision.tangled:

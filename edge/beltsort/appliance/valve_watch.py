@@ -41,7 +41,7 @@ class ValveWatch:
         is_watching = self.holds_fire or not self.command.permit
         withheld = Action.WATCHED if is_watching else Action.FAULT if self.command.hold else ""
         self._items.aimed(shots, withheld)
-        self.on_shots(shots)
+        self.on_shots([] if withheld else shots)
         tests, self.test_shots = self.test_shots, []
         if self._is_up:
             self._link.send(motion, tests if withheld else shots, self.command)

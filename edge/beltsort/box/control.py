@@ -70,7 +70,7 @@ def disarm_box(box: Box) -> str:
 def _why_absent(box: Box) -> str:
     if (status := read_status(box)) and status.is_running and status.faults:
         label, (detail, _) = next(iter(status.faults.items()))
-        return f"The sorter cannot start. {Fault.named(label).describe(detail)}"
+        return f"The sorter cannot start. {Fault.named(label).describe(detail)}. {Fault.named(label).remedy}"
     return (
         f"No sorter is running on {box.root}. Start it with sudo systemctl start beltsort, "
         "or beltsort run, or name its folder with --state."

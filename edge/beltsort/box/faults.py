@@ -12,7 +12,7 @@ class Fault(Enum):
         "site",
         Led.SOFTWARE,
         "the site file cannot be used",
-        "Mend it: beltsort check-config shows how.",
+        "Write it with beltsort setup, or mend it: beltsort check-config shows how.",
     )
     BAD_BUNDLE = (
         "bundle",

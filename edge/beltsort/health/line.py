@@ -77,7 +77,11 @@ def _belt(_: Status, readings: Mapping[str, float]) -> Check:
         "belt",
         f"{speed:.2f} m/s, {readings['items_per_min']:.0f} items a minute",
         (speed < -0.02, _WARNING, "If it runs forwards, correct camera.direction or swap pin_a and pin_b."),
-        (speed > 1.05 * readings["max_belt_m_per_s"], _WARNING, "Slow the belt, or raise max_speed_m_per_s."),
+        (
+            speed > 1.05 * readings["max_belt_m_per_s"],
+            _WARNING,
+            "Slow the belt, or plan for this speed with beltsort setup layout.",
+        ),
     )
 
 
@@ -116,7 +120,7 @@ def _valves(status: Status, _: Mapping[str, float]) -> Check:
     return rated(
         "valves",
         "mock pins" if is_mock else "under control",
-        (is_mock, _WARNING, "Run without --mock-pins to move air."),
+        (is_mock, _WARNING, "This is a trial or a simulation: no air moves."),
     )
 
 

@@ -38,7 +38,7 @@ def setup(
     for name in [] if status or as_json else [step.lower()] if step else STEPS:
         if step or not any(each == name and result and result.passed for each, _, result in steps.steps()):
             conversation = steps.begin(name)
-            print(f"\n== {STEPS[name].title} ==")
+            print(f"\n== {STEPS[name].title} ==  (Ctrl-C stops, and beltsort setup resumes)")
             if failed := not _talk(box, conversation):
                 break
     results = steps.steps()
@@ -53,6 +53,7 @@ def setup(
                 }
             )
         return
+    print(f"\nSet-up of the box in {box.root}:")
     print_table(
         ["step", "", "result"],
         [
@@ -96,7 +97,7 @@ def _answers(box: Box, prompt: "Prompt") -> dict[str, str]:
                 print(f"  {error}")
     if prompt.fires_air or not prompt.fields:
         typer.prompt(
-            f"  Enter: {prompt.button.lower()}{' (AIR WILL FIRE)' * prompt.fires_air}. Ctrl-C stops",
+            f"  Enter: {prompt.button.lower()}{' (AIR WILL FIRE)' * prompt.fires_air}",
             "",
             show_default=False,
         )

@@ -15,6 +15,7 @@ from beltsort.errors import UserError
 from beltsort_tools.cli.options import Scale
 from beltsort_tools.cli.progress import progress_bars
 from beltsort_tools.cli.updates import give_way
+from beltsort_tools.commission.conversation import Field, measure
 
 if TYPE_CHECKING:
     from beltsort_tools.teaching.pile import Pile
@@ -28,7 +29,7 @@ def teach(
     grade: Annotated[
         str | None, typer.Argument(help="The grade of the pile that you will run over the belt.")
     ] = None,
-    weight: Annotated[float | None, within(0.001, 100_000, "The whole pile's weight in kg.")] = None,
+    weight: Annotated[str | None, typer.Option(metavar="KG", help="The whole pile's weight.")] = None,
     fire: Annotated[bool, typer.Option("--fire", help="Go on firing while the pile passes.")] = False,
     seconds: Annotated[float, within(1, 3600, "Stop after this long.")] = 600,
     items: Annotated[int | None, within(1, 300, "Stop after this many items.")] = None,
@@ -55,10 +56,11 @@ def teach(
     give_way()
     box = Box.find(state)
     if grade:
+        weight_kg = weight and Field("weight", "--weight", parse=measure(0.001, 100_000, "kg")).read(weight)
         _run_pile(pile := Pile(box), site.grade_named(grade), fire, seconds, items)
         _weed(pile, yes)
         with progress_bars() as progress:
-            proposal = pile.propose(weight, progress)
+            proposal = pile.propose(weight_kg or None, progress)
         _offer(proposal, yes, "The pile is kept. Run the same command to go on, or teach --discard.")
     elif pictures or forget or refit:
         with progress_bars() as progress:

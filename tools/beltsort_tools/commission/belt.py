@@ -31,7 +31,7 @@ def chart(bench: Workbench) -> Talk:
     passes = []
     for place in PLACES:
         text = (
-            f"Run the belt empty. Press on, then lay the chart {WHERE[place]}, looking downstream, "
+            f"Run the belt empty. Go on, and then lay the chart {WHERE[place]}, looking downstream, "
             "before the camera."
         )
         yield Prompt(f"chart riding {place}", text, button="Watch for it")
@@ -86,7 +86,7 @@ def chart(bench: Workbench) -> Talk:
 def odometer(bench: Workbench) -> Talk:
     yield Prompt(
         "chart riding middle",
-        "Run the belt empty at its usual speed. Press on, then lay the chart in the middle, "
+        "Run the belt empty at its usual speed. Go on, and then lay the chart in the middle, "
         "before the camera.",
         button="Watch for it",
     )
@@ -108,7 +108,10 @@ def odometer(bench: Workbench) -> Talk:
                 "or the speed is not steady."
             ],
         )
-    lines = [f"The belt runs at {ratio * frames.speed_mm_per_s / 1000:.2f} m/s."]
+    speed_m_per_s = ratio * frames.speed_mm_per_s / 1000
+    lines = [f"The belt runs at {speed_m_per_s:.2f} m/s."]
+    if speed_m_per_s > site.belt.max_speed_m_per_s:
+        return Result(False, [*lines, "That is faster than planned. Slow it, or start the layout step over."])
     for key, name in (
         ("mm_per_pulse", "One pulse is {:.4g} mm."),
         ("speed_m_per_s", "The fixed speed is now {:.4g} m/s."),

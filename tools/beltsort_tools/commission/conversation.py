@@ -10,6 +10,7 @@ from beltsort.errors import UserError
 _NUMBER = re.compile(r"([+-]?\d+(?:[.,]\d+)?|[.,]\d+)\s*([a-z/]*)", re.ASCII)
 _UNITS: dict[str, dict[str, float]] = {
     "mm": {"mm": 1, "cm": 10, "m": 1000},
+    "kg": {"kg": 1, "g": 0.001, "t": 1000},
     "m/s": {"m/s": 1, "m/min": 1 / 60},
 }
 
@@ -48,7 +49,7 @@ def measure(lowest: float, highest: float, unit: str = "mm") -> Callable[[str], 
         scales = _UNITS.get(unit, {}) | {"": 1}
         if not (match := _NUMBER.fullmatch(text.lower().strip())) or match[2] not in scales:
             raise ValueError(f"give a number{f' in {unit}' * bool(unit)}")
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[1]) and match[2] != "m":
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[1]) and match[2] not in ("m", "t"):
             raise ValueError("that reads two ways. Write it without a thousands separator")
         if not lowest <= (value := float(match[1].replace(",", ".")) * scales[match[2]]) <= highest:
             raise ValueError(f"it must be from {lowest:g} to {highest:g} {unit}".strip())

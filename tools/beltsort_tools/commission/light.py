@@ -148,7 +148,7 @@ def flat_field(bench: Workbench) -> Talk:
     for place in PLACES:
         yield Prompt(
             f"white riding {place}",
-            f"Run the belt empty. Press on, then lay the white sheet {WHERE[place]}, before the camera.",
+            f"Run the belt empty. Go on, and then lay the white sheet {WHERE[place]}, before the camera.",
             button="Watch for it",
         )
         frames = bench.ride()

@@ -106,7 +106,8 @@ def lag(bench: Workbench) -> Talk:
                 return Result(
                     False,
                     [
-                        f"The marks of {bank.name} differ by {scatter_ms:.0f} ms. Tape the chart down, "
+                        f"The marks of {bank.name} differ by {scatter_ms:.0f} ms. "
+                        "See that the chart cannot slide, "
                         "and check the air pressure."
                     ],
                 )
@@ -148,10 +149,10 @@ def lag(bench: Workbench) -> Talk:
 def _time_one_shot(bench: Workbench, bank: Bank, shot: int) -> Generator[Prompt, dict[str, Any], list[float]]:
     """How much later than the site file says the air began and ended."""
     text = (
-        f"Shot {shot} of {_SHOTS} from {bank.name}. Dust the chart's scale with flour, "
-        f"and run the belt empty. {_CLEAR} "
-        "Press on, wait for the warning to end, "
-        "then tape the chart to the middle of the belt upstream of the guard, marked edge first."
+        f"Shot {shot} of {_SHOTS} from {bank.name}. Tape the chart to a thin board, "
+        f"dust its scale with flour, and run the belt empty. {_CLEAR} "
+        "Go on, and when the warning has ended, lay it in the middle of the belt at the feed, "
+        "marked edge first."
     )
     yield Prompt("chart dusted", text, button="Fire at it", fires_air=True)
     frames = bench.ride(bank.name)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from beltsort.box import control
 from beltsort.box.folder import Box
 from beltsort_tools.commission.workbench import Workbench
-from beltsort_tools.simulator.attendant import put_on_belt, scenes, view_of
+from beltsort_tools.simulator.attendant import current_scene, put_on_belt, scenes, view_of
 
 if TYPE_CHECKING:
     from beltsort_tools.commission.conversation import Prompt
@@ -24,6 +24,8 @@ def lay(box: Box, scene: str) -> None:
 
 
 def answer(box: Box, prompt: "Prompt") -> dict[str, str]:
+    if prompt.key == "routes" and "chart" in current_scene(box):
+        put_on_belt(box, "empty")
     if prompt.key in scenes(box):
         Workbench(box).catch_up()
         lay(box, prompt.key)

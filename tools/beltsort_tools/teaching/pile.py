@@ -53,7 +53,8 @@ class Pile:
             raise UserError(f"Teaching lasts 1 to {MOST_SECONDS} s. Give a time in that range.")
         if (state := self.state()) and (state.items or state.is_running):
             raise UserError(
-                f"A pile of {state.items} items of {state.grade} is waiting. Teach it or discard it first."
+                f"A pile of {state.items} items of {state.grade} is waiting. Teach that grade, "
+                "or discard it (teach --discard)."
             )
         self._box.prepare()
         write_record(self._record, {"grade": grade, "area_mm2": 0})

@@ -1,5 +1,6 @@
 """Revise and retain: a person labels the items that the box was unsure of, and a random sample for audits."""
 
+import difflib
 import random
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,10 +16,11 @@ from beltsort.files.tables import MAX_TABLE_BYTES, format_table, parse_table
 from beltsort.files.text import read_text, write_atomically
 from beltsort_tools.teaching.likeness import signatures
 from beltsort_tools.teaching.proposal import Proposal, propose
-from beltsort_tools.teaching.site import grade_named
+from beltsort_tools.teaching.site import grade_named, inventory
 from beltsort_tools.updates.fitting import Progress
 
 _GROUP_DISTANCE = 0.62
+_MISSPELT_ABOVE = 0.85
 _AUDIT_COLUMNS = ("item", "utc_ms", "bundle", "grade", "label", "outlet", "mass_g", "weight")
 
 
@@ -49,7 +51,9 @@ class Review:
         from scipy.cluster.hierarchy import fcluster, linkage
 
         kept, points = [], []
-        for each in _kept_in(self._box.unknown):
+        # Labelling the doubtful ones among the random sample first would skew the audit.
+        drawn = {each.item for each in _kept_in(self._box.audit)}
+        for each in (each for each in _kept_in(self._box.unknown) if each.item not in drawn):
             with suppress(OSError, UserError):
                 points.append(signatures([each.path])[0])
                 kept.append(each)
@@ -72,6 +76,11 @@ class Review:
 
     def label(self, items: Iterable[int], grade: str) -> None:
         grade, box = grade_named(grade), self._box
+        known = [*inventory(box), *self.labelled().values()]
+        if grade not in known and (close := difflib.get_close_matches(grade, known, 1, _MISSPELT_ABOVE)):
+            raise UserError(
+                f"{grade!r} is no grade yet. Did you mean {close[0]}? If not, teach it from a pile first."
+            )
         with box.prepare().lock("review", "someone else is labelling. Try again.", 10):
             found, labels = self._find(items), self.labelled()
             for item, paths in found.items():

@@ -44,7 +44,8 @@ def require_no_worse(site: Site, old: Bundle | None, edition: Edition, new: Cand
 def changes(site: Site | None, old: Bundle | None, edition: Edition, new: Candidate) -> Iterator[str]:
     grades = new.bundle.grades
     before = old.grades if old else grades
-    if old and len(old.cases.cases) != len(new.bundle.cases.cases):
+    is_update = new.edition.version != edition.version
+    if is_update and old and len(old.cases.cases) != len(new.bundle.cases.cases):
         yield f"The case base had {len(old.cases.cases):,} cases, and has {len(new.bundle.cases.cases):,}."
     for grade in grades:
         if grade not in before:
@@ -54,7 +55,7 @@ def changes(site: Site | None, old: Bundle | None, edition: Edition, new: Candid
             yield f"New grade: {grade}{where}."
     if gone := [grade for grade in before if grade not in grades]:
         yield f"Grades that are gone: {', '.join(gone)}."
-    if old and old.manifest.backbones != new.bundle.manifest.backbones:
+    if is_update and old and old.manifest.backbones != new.bundle.manifest.backbones:
         yield "The network's backbone is new."
     added, removed = _rules_of(new.bundle) - _rules_of(old), _rules_of(old) - _rules_of(new.bundle)
     if added or removed:
