@@ -33,9 +33,9 @@ def blueprint(shared: Shared) -> Blueprint:
     page, box = Blueprint("reports", __name__, url_prefix="/reports"), shared.box
 
     def report() -> Report:
-        asked = _asked()
+        lot, shift, day, since, until = (_asked().get(name, "") for name in _SPAN)
         with shared.slow.take():
-            return build_report(box, choose_span(box, *(asked.get(name, "") for name in _SPAN)))
+            return build_report(box, choose_span(box, lot, shift, day, since, until))
 
     def download(data: bytes, kind: str, ending: str) -> Response:
         name = f"attachment; filename={box.file_name}-report.{ending}"
