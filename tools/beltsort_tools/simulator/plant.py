@@ -157,7 +157,7 @@ class Plant:
         stage.sleep(1 / camera.fps - _LATENCY_S)
         exposed_ns, now_s = stage.time_ns, stage.time_ns / 1e9
         if (order := read_record(self._box.run / ORDER)) and order["scene"] != self._scene:
-            self._scene, self._since_s, self._seen["mark"] = order["scene"], now_s, {}
+            self._scene, self._since_s, self._seen = order["scene"], now_s, {"puff": None, "mark": {}}
             self._on_belt = deque(
                 each for each in self._on_belt if each.sprite.grade != "sheet" and self._scene not in _STILL
             )

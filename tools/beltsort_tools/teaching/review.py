@@ -19,7 +19,7 @@ from beltsort_tools.teaching.proposal import Proposal, propose
 from beltsort_tools.teaching.site import grade_named, inventory
 from beltsort_tools.updates.fitting import Progress
 
-_GROUP_DISTANCE = 0.62
+_USUAL_GROUP, _MIN_GROUPS = 6, 4
 _MISSPELT_ABOVE = 0.85
 _AUDIT_COLUMNS = ("item", "utc_ms", "bundle", "grade", "label", "outlet", "mass_g", "weight")
 
@@ -57,11 +57,8 @@ class Review:
             with suppress(OSError, UserError):
                 points.append(signatures([each.path])[0])
                 kept.append(each)
-        numbers = (
-            fcluster(linkage(points, "average"), _GROUP_DISTANCE, "distance")
-            if len(kept) > 1
-            else [1] * len(kept)
-        )
+        most = max(len(kept) // _USUAL_GROUP, _MIN_GROUPS)
+        numbers = fcluster(linkage(points, "ward"), most, "maxclust") if len(kept) > 1 else [1] * len(kept)
         members = [
             [each for each, own in zip(kept, numbers, strict=True) if own == number]
             for number in set(numbers)
