@@ -151,6 +151,8 @@ def arm_box(folder: Path, is_busy: bool = False) -> Path:
 @contextmanager
 def running(site: Path, *options: str) -> Iterator[Rig]:
     (log := site.with_name("pins.log")).write_text("")
+    # Being killed here is no crash to hold against the bundle.
+    Box(site.parent).on_trial.unlink(missing_ok=True)
     places = ["--config", str(site), "--state", str(site.parent), "--mock-pins", str(log)]
     command = [sys.executable, "-m", "beltsort", "run", "--json", *places, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

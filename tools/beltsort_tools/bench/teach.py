@@ -13,10 +13,11 @@ import numpy as np
 from beltsort.box.folder import Box
 from beltsort.box.shelf import Shelf
 from beltsort.files.datasets import Sample, read_dataset
+from beltsort.files.pictures import read_picture
 from beltsort.graders.bundle import load_bundle
 from beltsort.graders.subject import Subject
 from beltsort.graders.verdict import Grader
-from beltsort.ledger.reading import last_items
+from beltsort.ledger.reading import last_events, last_items
 from beltsort_tools.bench.rig import arm_box, running
 from beltsort_tools.bench.timing import Photos, Result
 
@@ -79,12 +80,16 @@ def _while_sorting() -> Result:
         rig.wait_until(rig.high_pins)
         time.sleep(3)
         began_s, first = time.monotonic(), last_items(rig.box.ledger, 1)[0]["item"]
-        for _ in range(3):
-            _teach(rig.box, "--refit")
+        for seed in range(3):
+            board = read_picture(Path(scratch, "boards", "board", f"{seed}.png"))[0]
+            Subject(board[::-1].copy(), mm_per_px=1.0).write(Path(scratch, f"new-{seed}", "board", "1.png"))
+            _teach(rig.box, "--pictures", Path(scratch, f"new-{seed}"))
             _teach(rig.box, "--undo")
         took_s = time.monotonic() - began_s
+        time.sleep(2)
+        switches = sum(each["kind"] == "bundle" for each in last_events(rig.box.ledger, 1000))
         results = Counter(row["result"] for row in last_items(rig.box.ledger, 100_000) if row["item"] > first)
-    note = f"a refit and its undo, three times beside a real sorter on mock pins. Its items: {dict(results)}"
+    note = f"teach and undo beside a real sorter on mock pins. {switches} switches, items: {dict(results)}"
     return Result("teach-sorting", took_s / 3, LIMIT_S, "s", note)
 
 
