@@ -38,7 +38,7 @@ test-browser: .venv/.dev
 test-system: .venv/.fuzz
 	$(BIN)/pytest tests/system -m "not long" --durations 8
 
-# All of them take about an hour, which CI does not have.
+# All of them take about 40 minutes of processor time, which CI does not have.
 test-system-all: .venv/.fuzz
 	$(BIN)/pytest tests/system --numprocesses 2 --dist loadfile --durations 8
 

@@ -33,7 +33,8 @@ class Virtual(picamera2.Picamera2):
 class WithoutExposure(Virtual):
     """Nor has it any exposure or gain, to set or to report."""
 
-    keeps_buffers = False
+    kept = None
+    """If a list, requests go into it and not back to the camera."""
 
     def create_video_configuration(self, **options):
         config = super().create_video_configuration(**options)
@@ -45,7 +46,7 @@ class WithoutExposure(Virtual):
     def capture_request(self, **options):
         request = super().capture_request(**options)
         metadata = request.get_metadata() | {"ExposureTime": SETTINGS.exposure_us}
-        release = (lambda: None) if self.keeps_buffers else request.release
+        release = request.release if self.kept is None else lambda: self.kept.append(request)
         return SimpleNamespace(get_metadata=lambda: metadata, make_array=request.make_array, release=release)
 
 
@@ -59,8 +60,11 @@ def error_of(action, *arguments):
 
 def starve(camera):
     """With its buffers never given back, the camera goes as silent as an unplugged one."""
-    camera._camera.keeps_buffers = True
-    return error_of(lambda: [camera.read() for _ in range(50)])
+    kept = camera._camera.kept = []
+    error = error_of(lambda: [camera.read() for _ in range(50)])
+    for request in kept:
+        request.release()
+    return error
 
 
 def stream(frame_count):

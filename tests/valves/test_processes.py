@@ -87,6 +87,7 @@ def test_the_service_waits_out_a_bad_site_file_and_takes_commands(site_path, bel
         rig.wait_for("valves closed")
         (health,) = (outcome := beltsort("health", "--json", fails=True)).records
         assert (outcome.code, health["state"], health["faults"]) == (2, "fault", ["bad-site"])
+        assert "It fires again" in health["checks"][0]["value"]
         assert "Did you mean width_mm?" in beltsort("arm", fails=True).err
         assert not any(high for _, _, high in rig.edges())
         beltsort("disarm")

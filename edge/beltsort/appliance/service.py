@@ -102,6 +102,9 @@ class Service:
     def _sort(self, appliance: Appliance, report: Callable[[Decision], None]) -> None:
         desk, reporter, status_ns = Desk(appliance), Reporter(appliance), 0
         with appliance.graders.queue.in_background(), listening(self._box, desk):
+            # What an earlier start froze would otherwise stay for ever.
+            gc.unfreeze()
+            gc.collect()
             gc.freeze()
             try:
                 while not (
@@ -137,14 +140,15 @@ class Service:
                 waited_s = time.monotonic() - began_s
                 if waited_s > _RETRY_S:
                     return
-                self._status = Status(
-                    "fault", False, "valves closed", {fault.label: (detail, before_s + waited_s)}
-                )
+                faults = {fault.label: (detail, before_s + waited_s)}
+                self._status = Status("fault", self._box.armed.exists(), "valves closed", faults)
                 with suppress(UserError, OSError):
                     if link:
                         led = stick_led(self._box) or fault.led or Led.SOFTWARE
-                        link.send(Motion(0, 0.0, 0.0, measured=False), [], Command(led=led))
-                        if not all(report.interlock_closed for report in link.reports()):
+                        # The permit makes a press of the button count, and the hold keeps all shut.
+                        command = Command(permit=int(self._status.armed), hold=True, led=led)
+                        link.send(Motion(0, 0.0, 0.0, measured=False), [], command)
+                        if any(each.events or not each.interlock_closed for each in link.reports()):
                             self._box.forget_arming()
 
     def _inputs(self) -> object:

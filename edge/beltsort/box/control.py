@@ -54,7 +54,7 @@ def disarm_box(box: Box) -> str:
         box.forget_arming()
         if (status := read_status(box)) is None and not box.ledger.exists():
             raise
-        if status and status.is_running and status.armed:
+        if status and status.is_running and status.armed and status.readings:
             raise UserError(
                 "The sorter does not answer. It will disarm when it wakes or restarts. "
                 "Open the interlock to be sure."
