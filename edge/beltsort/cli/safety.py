@@ -9,6 +9,7 @@ import typer
 from beltsort.box.control import ask, disarm_box
 from beltsort.box.folder import Box
 from beltsort.cli.options import State, within
+from beltsort.files.text import folded
 
 
 def calibrate(state: State = None) -> None:
@@ -34,7 +35,7 @@ def test_shot(
 ) -> None:
     """Fire one valve once, after the warning. The box must be disarmed and the interlock closed."""
     print("Stand clear.", file=sys.stderr)
-    ask(Box.find(state), "test-shot", 90, bank=" ".join(bank.lower().split()), nozzle=nozzle, on_ms=ms)
+    ask(Box.find(state), "test-shot", 90, bank=folded(bank), nozzle=nozzle, on_ms=ms)
     print("Fired.")
 
 

@@ -12,6 +12,7 @@ from beltsort.box.folder import Box, BusyError
 from beltsort.cli.options import AsJson, State, within
 from beltsort.cli.output import print_json, require_writable
 from beltsort.errors import UserError
+from beltsort.files.text import folded
 
 _RESTORE_PATIENCE_S = 120
 
@@ -86,7 +87,7 @@ def new_valve(
     """Count a valve's wear from zero, after it was replaced."""
     from beltsort.ledger.store import reset_wear
 
-    bank = " ".join(bank.lower().split())
+    bank = folded(bank)
     if (pulses := reset_wear(Box.find(state).ledger, bank, nozzle)) is None:
         raise UserError(
             f"No pulse is on record for nozzle {nozzle} of {bank!r}. Check both in beltsort health."

@@ -19,6 +19,11 @@ def decode_text(data: bytes, source: str) -> str:
         ) from None
 
 
+def folded(typed: str) -> str:
+    """One spelling, whatever the letter case and spacing."""
+    return " ".join(typed.lower().split())
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
     with path.open("rb") as file:
         data = file.read(limit_bytes + 1)

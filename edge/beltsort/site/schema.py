@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from beltsort.files.text import folded
 from beltsort.grades import normalise_grade
 from beltsort.site.geometry import Box, Direction, along_and_across
 from beltsort.timing import QUIET_S
@@ -14,7 +15,7 @@ NETWORK_ALLOWANCE_S = 0.03
 
 
 def _fold(value: Any) -> Any:
-    return " ".join(value.lower().split()) if isinstance(value, str) else value
+    return folded(value) if isinstance(value, str) else value
 
 
 Folded = BeforeValidator(_fold)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from beltsort.box.folder import Box
 from beltsort.errors import UserError
 from beltsort.files.tables import Row, Table, format_table, parse_table
-from beltsort.files.text import read_text, write_atomically
+from beltsort.files.text import folded, read_text, write_atomically
 from beltsort.grades import UNKNOWN, normalise_grade
 from beltsort_tools.reports.shifts import DAY_MIN, Shift, parse_weekdays
 from beltsort_tools.reports.times import parse_minutes
@@ -54,7 +54,7 @@ class Settings:
 
 def fold(name: str) -> str:
     """As the site file spells an outlet."""
-    return unicodedata.normalize("NFC", " ".join(name.lower().split()))
+    return unicodedata.normalize("NFC", folded(name))
 
 
 def _limits(table: Table) -> list[Limit]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
+from beltsort.files.text import folded
 from beltsort_tools.reports.times import WEEKDAYS, instant_ms
 
 DAY_MIN = 24 * 60
@@ -37,7 +38,7 @@ class Shift:
 
 def parse_weekdays(text: str) -> frozenset[int]:
     """Raises ValueError with the remedy."""
-    words = " ".join(text.lower().split())
+    words = folded(text)
     words = re.sub(r" ?[-\u2013] ?| to ", "-", _NAMED_DAYS.get(words, words))
     days: set[int] = set()
     for part in re.findall(r"[^ ,;/+&]+", words.replace(" and ", " ").replace(".", "")):

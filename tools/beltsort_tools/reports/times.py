@@ -9,6 +9,7 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from beltsort.errors import UserError
+from beltsort.files.text import folded
 from beltsort.ledger.rows import PERIOD_MS
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -42,7 +43,7 @@ def day_of(utc_ms: int) -> date:
 
 def parse_minutes(text: str) -> int:
     """A time of day. Raises ValueError with the remedy."""
-    found = _CLOCK.fullmatch(" ".join(text.lower().split()))
+    found = _CLOCK.fullmatch(folded(text))
     hours, minutes, half = (int(found[1]), int(found[2] or 0), found[3]) if found else (99, 0, None)
     if minutes > 59 or hours * 60 + minutes > 24 * 60 or (half and not 1 <= hours <= 12):
         raise ValueError(f"{text!r} is not a time of day. Write one such as 06:00 or 22:30")
@@ -52,7 +53,7 @@ def parse_minutes(text: str) -> int:
 
 
 def parse_when(text: str, today: date) -> Typed:
-    words = " ".join(text.lower().split())
+    words = folded(text)
     try:
         clock = _CLOCK_AT_END.search(words)
         first, last = _parse_days(words[: clock.start()] or "today" if clock else words, today)

@@ -60,18 +60,21 @@ def with_edits(cases: CaseBase, delivered: Bundle, fitted: Bundle) -> tuple[Case
     Adding rules or changing a row's grade leaves the fitted votes as they are, and that is most edits.
     """
     rules = [case for case in cases.cases if is_rule(case)]
-    if _fitted_rows(cases) not in (_fitted_rows(delivered.cases), _fitted_rows(fitted.cases)):
+    rows = _fitted_rows(cases)
+    is_of_delivered, is_of_fitted = (_fitted_rows(each.cases) == rows for each in (delivered, fitted))
+    if not (is_of_delivered or is_of_fitted):
         return None
     # A rule that was made of a fitted row takes its place.
     taken = {(case.modes, case.energies) for case in rules if case.votes}
 
-    def edited(base: CaseBase) -> CaseBase:
-        if _fitted_rows(base) == _fitted_rows(cases):
-            return cases
+    def with_rules(base: CaseBase) -> CaseBase:
         kept = [case for case in base.cases if not is_rule(case) and (case.modes, case.energies) not in taken]
         return CaseBase([*rules, *kept])
 
-    return edited(delivered.cases), edited(fitted.cases)
+    return (
+        cases if is_of_delivered else with_rules(delivered.cases),
+        cases if is_of_fitted else with_rules(fitted.cases),
+    )
 
 
 def _fitted_rows(base: CaseBase) -> frozenset[object]:

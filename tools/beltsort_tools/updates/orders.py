@@ -19,7 +19,7 @@ def describe(error: UserError | OSError) -> str:
 def why_not_for(box: Box, parcel: Parcel) -> str | None:
     """On a stick for a whole fleet, or one that is left in, such an order is no mistake."""
     order = parcel.order
-    if order.boxes and box.name not in order.boxes:
+    if not order.is_for(box.name):
         return f"{parcel.source}: is for {', '.join(order.boxes)}, and this box is {box.name}."
     highest = index.highest_version if order.kind in _NAMES and (index := Shelf(box).read()) else 0
     if order.version <= highest:

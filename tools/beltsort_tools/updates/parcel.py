@@ -43,6 +43,9 @@ class Order(BaseModel):
     note: str = Field("", max_length=500)
     revokes: list[_Version] = Field([], max_length=1000)
 
+    def is_for(self, box_name: str) -> bool:
+        return not self.boxes or box_name in self.boxes
+
 
 @dataclass(frozen=True)
 class Parcel:

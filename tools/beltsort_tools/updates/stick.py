@@ -64,13 +64,13 @@ class Stick:
         self._exposed = self._signing_keys_among(files)
         # Only the orders are kept from this first reading, so that memory holds one update at a time.
         orders = [(parcel.order, path) for path in updates if (parcel := self._open(path))]
-        has_ours = any(not order.boxes or self._box.name in order.boxes for order, _ in orders)
+        ours = [order for order, _ in orders if order.is_for(self._box.name)]
         is_served = False
         for _, path in sorted(orders, key=lambda each: _turn_of(each[0])):
             if not (parcel := self._open(path)):
                 continue
             if reason := why_not_for(self._box, parcel):
-                is_news = not has_ours or self._is_only_stale(orders)
+                is_news = not ours or self._is_only_stale(ours)
                 (self.receipt.refused if is_news else self.receipt.skipped)(reason)
             elif parcel.order.kind != "request":
                 carry_out(self._box, parcel, self.receipt, self._progress)
@@ -83,10 +83,9 @@ class Stick:
                 self._hand_over(parcel)
         return bool(orders)
 
-    def _is_only_stale(self, orders: list[tuple[Order, Path]]) -> bool:
+    def _is_only_stale(self, ours: list[Order]) -> bool:
         """An old stick must not pass for a done one. One whose newest order was taken is merely left in."""
         index = Shelf(self._box).read()
-        ours = [order for order, _ in orders if not order.boxes or self._box.name in order.boxes]
         return index is not None and all(
             order.version < index.highest_version and order.kind != "request" for order in ours
         )
